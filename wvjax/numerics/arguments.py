@@ -1,0 +1,227 @@
+"""One treatment of arguments for every public quantity: check, convert, compile, and mark bad."""
+
+import functools
+import inspect
+import math
+import numbers
+import typing
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass
+from typing import Annotated, Any, Literal, ParamSpec, TypeAlias, TypeVar
+
+import jax
+import jax.numpy as jnp
+import numpy as np
+from jax import Array
+
+from wvjax.numerics.elementary import where
+
+Parameters = ParamSpec("Parameters")
+Result = TypeVar("Result")
+
+
+@dataclass(frozen=True)
+class Range:
+    """The values that an array argument may take. `wanted` ends the sentence "x must be …"."""
+
+    wanted: str
+    lower: float = -math.inf
+    upper: float = math.inf
+    open: Literal["lower", "upper", "both"] | None = None
+    whole: bool = False
+    per_expert: bool = False
+
+    def admits(self, values: Any) -> Any:
+        """Which entries of a NumPy or JAX array are in range. NaN never is."""
+        above = values > self.lower if self.open in ("lower", "both") else values >= self.lower
+        below = values < self.upper if self.open in ("upper", "both") else values <= self.upper
+        if self.whole and values.dtype.kind == "f":
+            return above & below & (values == values.round())
+        return above & below
+
+
+_PROBABILITY = "a probability from 0 to 1 (write 60% as 0.6)"
+
+Probability: TypeAlias = Annotated[Any, Range(_PROBABILITY, 0, 1)]
+Competences: TypeAlias = Annotated[Any, Range(_PROBABILITY, 0, 1, per_expert=True)]
+Finite: TypeAlias = Annotated[Any, Range("a finite number", open="both")]
+Count: TypeAlias = Annotated[Any, Range("a whole number from 1 to 10⁹", 1, 10**9, whole=True)]
+
+
+def quantity(function: Callable[Parameters, Result]) -> Callable[Parameters, Result]:
+    """Give a function of JAX arrays the conventions of the public interface.
+
+    A parameter annotated with a `Range` takes lists, NumPy and JAX arrays, and reaches the function
+    as a JAX array of the call's one float type (or of integers, if the range is whole). Bad
+    concrete values raise `ValueError`; bad traced values make their result and its gradient NaN.
+    Every other parameter is static under `jit`, and a `Literal` or `bool` one is checked.
+    """
+    signature = inspect.signature(function)
+    hints = typing.get_type_hints(function, include_extras=True)
+    ranges = {
+        name: hint.__metadata__[0]
+        for name, hint in hints.items()
+        if isinstance(getattr(hint, "__metadata__", (None,))[0], Range)
+    }
+
+    def marked(arrays: dict[str, Array], options: Any, traced: tuple[str, ...]) -> Any:
+        valid = {name: _valid(arrays[name], ranges[name]) for name in traced}
+        inputs = {
+            name: _as_input(array, ranges[name], valid.get(name)) for name, array in arrays.items()
+        }
+        result = typing.cast(Any, function)(**inputs, **dict(options))
+        if not valid:
+            return result
+        all_valid = functools.reduce(jnp.logical_and, jnp.broadcast_arrays(*valid.values()))
+        all_valid = jnp.broadcast_to(all_valid, _batch_shape(arrays, ranges))
+        return jax.tree.map(lambda leaf: _nan_unless(all_valid, leaf), result)
+
+    marked.__name__ = function.__name__
+    compiled = jax.jit(marked, static_argnums=(1, 2))
+
+    @functools.wraps(function)
+    def public(*args: Parameters.args, **kwargs: Parameters.kwargs) -> Result:
+        bound = signature.bind(*args, **kwargs)
+        bound.apply_defaults()
+        given, options = {}, []
+        for name, value in bound.arguments.items():
+            omitted = value is None and signature.parameters[name].default is None
+            if name in ranges and not omitted:
+                given[name] = value
+            else:
+                _check_option(name, value, hints[name])
+                options.append((name, value))
+        arrays = checked_arrays(given, ranges)
+        traced = tuple(name for name, value in given.items() if is_traced(value))
+        return typing.cast(Result, compiled(arrays, tuple(options), traced))
+
+    return public
+
+
+def is_traced(value: Any) -> bool:
+    """Whether `value`, or anything in a list of values, is hidden by a JAX transformation."""
+    if isinstance(value, list | tuple):
+        return any(not isinstance(item, float | int) and is_traced(item) for item in value)
+    return isinstance(value, jax.core.Tracer)
+
+
+def checked_arrays(given: Mapping[str, Any], ranges: Mapping[str, Range]) -> dict[str, Any]:
+    """Check shapes and concrete values, and bring all real arguments to one float type."""
+    arrays = {name: _as_array(name, value, ranges[name]) for name, value in given.items()}
+    _batch_shape(arrays, ranges)
+    # Python's numbers and lists, like JAX's weak types, follow the arrays beside them.
+    typed = [
+        arrays[name].dtype
+        for name, value in given.items()
+        if (hasattr(value, "dtype") or is_traced(value))
+        and not getattr(arrays[name], "weak_type", False)
+        and not ranges[name].whole
+        and jnp.issubdtype(arrays[name].dtype, jnp.floating)
+    ]
+    single = typed and all(dtype.itemsize <= 4 for dtype in typed)
+    dtype = np.float32 if single else jax.dtypes.canonicalize_dtype(float)
+    return {
+        name: array if ranges[name].whole else array.astype(dtype, copy=False)
+        for name, array in arrays.items()
+    }
+
+
+def _as_array(name: str, value: Any, allowed: Range) -> Any:
+    if is_traced(value):
+        array = jnp.asarray(value)
+        if jnp.iscomplexobj(array):
+            raise ValueError(f"{name} must hold real numbers, not complex ones")
+        return array
+    host = _as_numbers(name, value)
+    inside = allowed.admits(host)
+    if not inside.all():
+        index = tuple(int(i) for i in np.unravel_index(np.argmin(inside), host.shape))
+        entry = f"{name}[{', '.join(map(str, index))}]" if index else name
+        raise ValueError(f"{entry} is {host[index]}, but must be {allowed.wanted}")
+    if allowed.whole:
+        return host.astype(np.int64)
+    return value if isinstance(value, Array) else host
+
+
+def _as_numbers(name: str, value: Any) -> np.ndarray:
+    if np.ma.is_masked(value):
+        raise ValueError(f"{name} has masked entries; drop them or fill them in")
+    try:
+        host = np.asarray(value)
+    except ValueError as problem:
+        raise ValueError(f"{name} is ragged: its rows must all have one length") from problem
+    if host.dtype == object and all(_is_real(item) for item in host.flat):
+        return host.astype(float)
+    if not (host.dtype.kind in "biu" or jnp.issubdtype(host.dtype, jnp.floating)):
+        raise ValueError(f"{name} must hold real numbers, but is {value!r:.60}")
+    return host
+
+
+def _is_real(item: object) -> bool:
+    # Decimal is a Number that is not registered as Real.
+    return isinstance(item, numbers.Number) and not isinstance(item, complex)
+
+
+def _batch_shape(arrays: Mapping[str, Any], ranges: Mapping[str, Range]) -> tuple[int, ...]:
+    shapes = ", ".join(f"{name} has shape {array.shape}" for name, array in arrays.items())
+    batches, sizes = [], set()
+    for name, array in arrays.items():
+        if not ranges[name].per_expert:
+            batches.append(array.shape)
+            continue
+        if array.ndim == 0 or array.shape[-1] == 0:
+            raise ValueError(
+                f"{name} needs an entry for each expert on its last axis, as in [0.9, 0.8], "
+                f"but has shape {array.shape}"
+            )
+        batches.append(array.shape[:-1])
+        sizes.add(array.shape[-1])
+    if len(sizes) > 1:
+        raise ValueError(f"the last axes must count the same experts, but {shapes}")
+    try:
+        return np.broadcast_shapes(*batches)
+    except ValueError:
+        raise ValueError(f"the leading axes must broadcast, but {shapes}") from None
+
+
+def _check_option(name: str, value: Any, hint: Any) -> None:
+    choices = typing.get_args(hint)
+    if typing.get_origin(hint) is Literal and not (isinstance(value, str) and value in choices):
+        raise ValueError(f"{name} must be {' or '.join(map(repr, choices))}, not {value!r}")
+    if hint is bool and not isinstance(value, bool | np.bool_):
+        raise ValueError(f"{name} must be True or False, not {value!r}")
+
+
+def _valid(array: Array, allowed: Range) -> Array:
+    inside: Array = allowed.admits(array)
+    if not allowed.per_expert:
+        return inside
+    if array.shape[-1] > 10:
+        return inside.all(axis=-1)
+    # Unrolled, the check fuses with the kernel; a reduction over a short axis would outlast it.
+    columns = (allowed.admits(array[..., i]) for i in range(array.shape[-1]))
+    return typing.cast(Array, functools.reduce(jnp.logical_and, columns))
+
+
+def _as_input(array: Array, allowed: Range, valid: Array | None) -> Array:
+    if allowed.whole:
+        return array.astype(int)
+    return array if valid is None else _nan_slope_unless(valid, array)
+
+
+def _nan_unless(valid: Array, values: Array) -> Array:
+    valid = valid.reshape(valid.shape + (1,) * (values.ndim - valid.ndim))
+    factor = where(valid, jnp.ones((), values.dtype), jnp.nan)
+    return values * jnp.broadcast_to(factor, jnp.broadcast_shapes(factor.shape, values.shape))
+
+
+@jax.custom_jvp
+def _nan_slope_unless(valid: Array, values: Array) -> Array:
+    """The identity. A guard inside a quantity could otherwise hide a bad value's NaN slope."""
+    return values
+
+
+@_nan_slope_unless.defjvp
+def _nan_slope_jvp(primals: tuple[Array, Array], tangents: Any) -> tuple[Array, Array]:
+    valid, values = primals
+    return values, _nan_unless(valid, tangents[1])

@@ -1,0 +1,93 @@
+"""Elementary functions that keep their accuracy, and finite gradients, at awkward points.
+
+Each guard replaces the unsafe input as well as selecting the output: `where` alone would still
+send 0 × ∞ back through the branch that it dropped.
+"""
+
+from collections.abc import Callable, Sequence
+
+import jax.numpy as jnp
+import numpy as np
+from jax import Array, lax
+
+from wvjax.numerics.switch import exact
+
+
+def where(condition: Array, chosen: Array | float, other: Array | float) -> Array:
+    """`jnp.where`, but a Python number takes the other branch's type before it is traced.
+
+    `jnp.where` traces it as a float64, which a float32 program for a TPU must not hold.
+    """
+    dtype = jnp.result_type(chosen, other)
+    shape = lax.broadcast_shapes(*map(jnp.shape, (condition, chosen, other)))
+    branches = (
+        np.asarray(branch, dtype) if isinstance(branch, int | float) else branch.astype(dtype)
+        for branch in (chosen, other)
+    )
+    return lax.select(*(jnp.broadcast_to(x, shape) for x in (condition, *branches)))
+
+
+def removable(
+    x: Array, formula: Callable[[Array], Array], series: Sequence[float], *, radius: float
+) -> Array:
+    """Evaluate `formula`, whose singularity at 0 is removed by the Taylor coefficients `series`.
+
+    The series serves for |x| ≤ radius, and under the exact switch at 0 alone.
+    """
+    near = x == 0 if exact.value else jnp.abs(x) <= radius
+    small = where(near, x, 0)
+    polynomial = jnp.zeros_like(x)
+    for coefficient in reversed(series):
+        polynomial = polynomial * small + coefficient
+    return where(near, polynomial, formula(where(near, radius, x)))
+
+
+def safe_log(x: Array) -> Array:
+    """log x, with slope 0 where it is −∞."""
+    return where(x == 0, -jnp.inf, jnp.log(where(x == 0, 1, x)))
+
+
+def safe_sqrt(x: Array) -> Array:
+    """√x, with slope 0 at 0."""
+    return where(x == 0, 0, jnp.sqrt(where(x == 0, 1, x)))
+
+
+def logit(p: Array) -> Array:
+    """log(p / (1 − p)), to full relative accuracy near ½, and with slope 0 where it is ±∞."""
+    certain = (p == 0) | (p == 1)
+    inner = where(certain, 0.5, p)
+    sign = where(p < 0.5, -1, jnp.ones_like(p))
+    smaller = where(p < 0.5, inner, 1 - inner)
+    # The argument is kept positive: XLA's log1p is off by over 100 ulp near −0.4.
+    size = jnp.log1p(sign * (2 * inner - 1) / smaller)
+    return sign * where(certain, jnp.inf, size)
+
+
+def sigmoid(x: Array) -> Array:
+    """1 / (1 + e⁻ˣ), with a slope that is accurate in both tails."""
+    odds = jnp.exp(where(x < 0, x, -x))
+    tail = odds / (1 + odds)
+    return where(x < 0, tail, 1 - tail)
+
+
+def log_cosh(x: Array) -> Array:
+    """log cosh x, with no cancellation near 0 and no overflow."""
+    far = jnp.abs(x) > 1
+    size = jnp.abs(where(far, x, 1))
+    grown = jnp.expm1(where(far, 0, x))
+    return where(
+        far,
+        size + jnp.log((1 + jnp.exp(-2 * size)) / 2),
+        jnp.log1p(grown**2 / (2 + 2 * grown)),
+    )
+
+
+def atanh_ratio(p: Array) -> Array:
+    """atanh(g) / g at g = 2p − 1, which is logit(p) / (4p − 2): 1 at p = ½ and ∞ at the ends."""
+    g = 2 * p - 1
+    certain = (p == 0) | (p == 1)
+    # The formula takes its logit from p, because g has forgotten the digits of a small p.
+    log_odds = logit(where(certain, 0.5, p))
+    series = [1 / (2 * k + 1) for k in range(12)]
+    ratio = removable(g**2, lambda square: log_odds * g / (2 * square), series, radius=1 / 64)
+    return where(certain, jnp.inf, ratio)

@@ -1,0 +1,52 @@
+"""The switch under which a function is traced for ball arithmetic.
+
+An ordinary trace holds tolerances, truncated series and quadratures, and replaying those in balls
+would prove things about the approximation. Inside ``with exact(True)`` every function of ours
+must trace to its mathematical definition, or say by `enclosed` how far from it the result can be.
+"""
+
+from typing import Any
+
+import jax
+import jax.numpy as jnp
+from jax import Array
+from jax.extend.core import Primitive
+from jax.interpreters import batching, mlir
+
+# A user context is part of the key of every jit cache, so the two traces never mix.
+exact: Any = jax.make_user_context(default_value=False)
+
+
+def enclosed(value: Array, lower: Array, upper: Array) -> Array:
+    """Return `value`, and tell ball arithmetic that the truth is anywhere in [lower, upper]."""
+    if not exact.value:
+        return value
+    return _enclosed(*jnp.broadcast_arrays(value, lower, upper))
+
+
+@jax.custom_jvp
+def _enclosed(value: Array, lower: Array, upper: Array) -> Array:
+    result: Array = _enclosed_p.bind(value, lower, upper)
+    return result
+
+
+@_enclosed.defjvp
+def _enclosed_jvp(primals: tuple[Array, ...], tangents: tuple[Array, ...]) -> tuple[Array, Array]:
+    # Bounds on a value say nothing about its slope.
+    one = jnp.ones_like(primals[0])
+    return _enclosed(*primals), tangents[0] * _enclosed(one, -jnp.inf * one, jnp.inf * one)
+
+
+def _batch(arguments: Any, axes: Any) -> tuple[Array, int]:
+    leading = [
+        argument[None] if axis is None else jnp.moveaxis(argument, axis, 0)
+        for argument, axis in zip(arguments, axes, strict=True)
+    ]
+    return _enclosed_p.bind(*jnp.broadcast_arrays(*leading)), 0
+
+
+_enclosed_p = Primitive("enclosed")
+_enclosed_p.def_impl(lambda value, lower, upper: value)
+_enclosed_p.def_abstract_eval(lambda value, lower, upper: value)
+mlir.register_lowering(_enclosed_p, lambda context, value, lower, upper: [value])
+batching.primitive_batchers[_enclosed_p] = _batch
