@@ -1,0 +1,111 @@
+import math
+
+import jax
+import jax.numpy as jnp
+import mpmath
+import numpy as np
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+from numpy.testing import assert_allclose
+
+from tests import oracle
+from wvjax import log_majority_error
+from wvjax.numerics import exact
+
+TIES = ["split", "error"]
+competences = st.sampled_from([0, 0.5, 1, 1e-9, 1 - 1e-9, 0.5 + 1e-9]) | st.floats(1e-20, 1)
+
+
+def assert_logs_close(actual, expected):
+    assert_allclose(actual, expected, rtol=1e-13, atol=1e-13)
+
+
+def binomial_log_error(p, n):
+    """Ties split, by summing the binomial law in 40 digits until its terms stop mattering."""
+    with mpmath.workdps(40):
+        p, k = mpmath.mpf(p), (n + 1) // 2
+        term, total, j = mpmath.mpf(1), mpmath.mpf(0.5), 0
+        while term > 1e-18:
+            term *= (k - j) * (1 - p) / ((k + j + 1) * p)
+            total, j = total + term, j + 1
+        return float(mpmath.log(total * mpmath.binomial(2 * k, k) * (p * (1 - p)) ** k))
+
+
+@pytest.mark.parametrize("ties", TIES)
+@given(p=competences, n=st.integers(1, 30))
+def test_identical_experts_match_fractions(p, n, ties):
+    expected = oracle.log(oracle.majority_error([p] * n, ties))
+    assert_logs_close(log_majority_error(p, n, ties=ties), expected)
+    with exact(True):
+        assert_logs_close(log_majority_error(p, n, ties=ties), expected)
+
+
+@pytest.mark.parametrize("ties", TIES)
+@given(p=st.sampled_from([1, 2, 9, 12]).flatmap(lambda n: st.tuples(*[competences] * n)))
+def test_unequal_experts_match_fractions(p, ties):
+    expected = oracle.log(oracle.majority_error(p, ties))
+    assert_logs_close(log_majority_error(p, ties=ties), expected)
+
+
+@pytest.mark.parametrize("n", [100, 2001, 10**6, 10**8])
+@pytest.mark.parametrize("p", [0.5 + 1e-5, 0.501, 0.62, 0.82, 1 - 1e-15])
+def test_large_committees_match_the_binomial_sum(p, n):
+    assert_logs_close(log_majority_error(p, n), binomial_log_error(p, n))
+
+
+@pytest.mark.parametrize(
+    ("arguments", "expected"),
+    [
+        (([0.5 + i / 1000 for i in range(1, 66)],), 0.29628254400596225),
+        (([1.0] * 100,), 0),
+        ((0.5001, 10_000_001), 0.26354461087375696),
+        ((0.6, 21), 0.1743778663617727),
+    ],
+)
+def test_known_values(arguments, expected):
+    assert_allclose(np.exp(log_majority_error(*arguments)), expected, rtol=1e-12)
+
+
+def test_coin_tossers_err_exactly_half_the_time():
+    assert log_majority_error(0.5, 10_000_001) == math.log(0.5)
+
+
+def test_tails_below_the_smallest_float():
+    assert_logs_close(log_majority_error(0.9, 2001), -1027.1700501086255)
+    p = [1 - 2.0**-50] * 60 + [1 - 2.0**-40] * 30 + [0.25] * 9 + [1.0]
+    assert_logs_close(log_majority_error(p), oracle.log(oracle.majority_error(p)))
+
+
+def test_every_size_shares_one_trace():
+    traces = []
+
+    @jax.jit
+    def error(n):
+        traces.append(n)
+        return jnp.exp(log_majority_error(0.6, n))
+
+    errors = {n: error(n) for n in range(1, 102, 2)}
+    assert len(traces) == 1
+    expected = [0.4, 0.352, 0.31744, 0.020896691004700435]
+    assert_allclose([errors[n] for n in (1, 3, 5, 101)], expected, rtol=1e-13)
+
+
+@pytest.mark.parametrize(
+    ("p", "slopes"),
+    [([0.8, 0.7, 0.6], [-0.46, -0.44, -0.38]), ([1, 0.7, 0.6], [-0.46, -0.4, -0.3])],
+)
+def test_gradient_of_unequal_experts(p, slopes):
+    gradient = jax.grad(lambda p: jnp.exp(log_majority_error(p)))(jnp.array(p))
+    assert_allclose(gradient, slopes, rtol=1e-13)
+
+
+@pytest.mark.parametrize("ties", TIES)
+def test_gradient_of_identical_experts(ties):
+    slope = jax.jit(jax.grad(lambda p, n: log_majority_error(p, n, ties=ties)))
+    for p in (0.0, 0.2, 0.5, 0.9):
+        for n in (1, 2, 3, 8):
+            slopes = oracle.gradient(lambda p: oracle.majority_error(p, ties), [p] * n)
+            expected = sum(slopes) / oracle.majority_error([p] * n, ties)
+            assert_allclose(slope(p, n), float(expected), rtol=1e-11, atol=1e-14)
+    assert slope(1.0, 3) == 0

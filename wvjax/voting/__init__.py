@@ -1,0 +1,1 @@
+"""Weight rules, decisions, and the error of a vote."""

@@ -1,0 +1,219 @@
+"""Batches of small committees: sums over pairs of half-outcomes, with no 2ⁿ table in memory.
+
+Split the experts into two halves. An outcome is a pair of half-outcomes, and every quantity here
+is a sum of one term over those pairs. Antipodes are handled together, which halves the cube; for
+optimal weights each half folds on its own, which halves it again.
+
+XLA vectorises a long elementwise expression well and a reduction of an outer product badly, so
+the loop over one half is unrolled. The kernels give values only: `errors` supplies derivatives.
+"""
+
+import functools
+import operator
+from collections.abc import Callable, Iterable
+from typing import Any, NamedTuple
+
+import jax
+import jax.numpy as jnp
+import numpy as np
+from jax import Array, lax
+from jaxtyping import Float
+
+from wvjax.numerics import where
+from wvjax.voting.ties import TIE_COST, Ties, loss
+
+# Up to these sizes everything is unrolled, and the batch fills the vector lanes.
+_UNROLLED_OPTIMAL = 10
+_UNROLLED_WEIGHTED = 6
+# Beyond them, one step of the loop unrolls the outcomes of this many experts.
+_BLOCK_EXPERTS = 4
+# Committees in one chunk: enough for XLA to use several cores, few enough to stay in cache.
+_CHUNK = 256
+
+
+class Outcomes(NamedTuple):
+    """Outcomes η of some experts: P(η), P(−η), and w · η for each rule under study."""
+
+    mass: Array
+    antimass: Array
+    margins: tuple[Array, ...]
+
+    def antipode(self) -> "Outcomes":
+        return Outcomes(self.antimass, self.mass, tuple(-margin for margin in self.margins))
+
+    def joined(self, other: "Outcomes") -> "Outcomes":
+        margins = tuple(map(operator.add, self.margins, other.margins))
+        return Outcomes(self.mass * other.mass, self.antimass * other.antimass, margins)
+
+
+# The contribution of an outcome and its antipode, given the tie width of each rule.
+Term = Callable[[Outcomes, tuple[Array, ...]], Array]
+
+
+def optimal_error(p: Float[Array, "batch n"]) -> Float[Array, " batch"]:
+    """The optimal error with ties split: Σ lo_a · Σ lo_b + Σ_ab min(lo_a · hi_b, hi_a · lo_b)."""
+    n = p.shape[-1]
+    if n == 1:
+        return _smaller(p[:, 0], 1 - p[:, 0])
+    if n > _UNROLLED_OPTIMAL:
+        return _in_chunks(_optimal_blocked, p)
+    left, right = (
+        [_fold(outcome) for outcome in _unrolled(half, ())] for half in jnp.split(p, [n // 2], 1)
+    )
+    both_lose = _total(lo for _, lo in left) * _total(lo for _, lo in right)
+    return both_lose + _total(
+        _total(_smaller(lo_a * hi_b, hi_a * lo_b) for hi_b, lo_b in right) for hi_a, lo_a in left
+    )
+
+
+def weighted_error(p: Array, weights: Array, width: Array, ties: Ties) -> Array:
+    """The error of finite weights, when margins up to `width` are ties."""
+
+    def term(outcome: Outcomes, widths: tuple[Array, ...]) -> Array:
+        (margin,), (width,) = outcome.margins, widths
+        tied = TIE_COST[ties] * (outcome.mass + outcome.antimass)
+        lost = where(margin < -width, outcome.mass, tied)
+        return where(margin > width, outcome.antimass, lost)
+
+    return _antipodal_sum(term, p, (weights,), (width,))
+
+
+def excess_error(
+    p: Array, weights: tuple[Array, Array], widths: tuple[Array, Array], ties: Ties
+) -> Array:
+    """The first rule's error less the second's, summed only over outcomes where they differ."""
+
+    def term(outcome: Outcomes, widths: tuple[Array, ...]) -> Array:
+        def extra_loss(first: Array, second: Array) -> Array:
+            return loss(first, widths[0], ties) - loss(second, widths[1], ties)
+
+        if ties == "split":
+            return extra_loss(*outcome.margins) * (outcome.mass - outcome.antimass)
+        return _total(
+            extra_loss(*side.margins) * side.mass for side in (outcome, outcome.antipode())
+        )
+
+    return _antipodal_sum(term, p, weights, widths)
+
+
+def _antipodal_sum(
+    term: Term, p: Array, weights: tuple[Array, ...], widths: tuple[Array, ...]
+) -> Array:
+    if p.shape[-1] <= _UNROLLED_WEIGHTED:
+        return _total(term(outcome, widths) for outcome in _unrolled(p, weights))
+
+    def blocked(p: Array, weights: tuple[Array, ...], widths: tuple[Array, ...]) -> Array:
+        left, right = _halves(p, weights, fold_right=False)
+        widths = tuple(width[:, None, None] for width in widths)
+        totals = _over_left(lambda a: term(a.joined(right), widths), left, 0 * right.mass)
+        return totals.sum(axis=(1, 2))
+
+    return _in_chunks(blocked, p, weights, widths)
+
+
+def _optimal_blocked(p: Array) -> Array:
+    # With odds r = lo / hi a pair costs hi_a · hi_b · min(r_a, r_b): a minimum and a multiply-add.
+    def with_odds(outcomes: Outcomes) -> tuple[Array, Array]:
+        hi, lo = _fold(outcomes)
+        return hi, lo / where(hi > 0, hi, 1)
+
+    (hi_a, odds_a), (hi_b, odds_b) = map(with_odds, _halves(p, (), fold_right=True))
+    both_lose = (hi_a * odds_a).sum(axis=(0, 2))[:, None, None] * odds_b
+    totals = _over_left(lambda a: a[0] * _smaller(a[1], odds_b), (hi_a, odds_a), both_lose)
+    return (totals * hi_b).sum(axis=(1, 2))
+
+
+def _over_left(term: Callable[[Any], Array], left: Any, start: Array) -> Array:
+    """Add `term` of each left outcome to `start`, which has an entry for each right outcome."""
+
+    def step(totals: Array, block: Any) -> tuple[Array, None]:
+        for i in range(jax.tree.leaves(block)[0].shape[1]):
+            totals += term(_pick(block, np.s_[:, i, None, None]))
+        return totals, None
+
+    return lax.scan(step, start, left)[0]
+
+
+def _halves(p: Array, weights: tuple[Array, ...], *, fold_right: bool) -> tuple[Outcomes, Outcomes]:
+    """Left outcomes as (step, committee, block), and right ones as (committee, row, lane).
+
+    Each half is an outer product of two small tables. It keeps both axes, because a reshape inside
+    a fused loop stops XLA from vectorising it.
+    """
+    n = p.shape[-1]
+    left = (n - 1) // 2
+    cuts = [0, max(1, left - _BLOCK_EXPERTS), left, max(left + 1, n - 5), n]
+    folded = [True, False, fold_right, False]
+    steps, block, rows, lanes = (
+        _table(*_pick((p, weights), np.s_[:, cuts[i] : cuts[i + 1]]), folded=folded[i])
+        for i in range(4)
+    )
+    steps, block, rows, lanes = lax.optimization_barrier((steps, block, rows, lanes))
+    return (
+        _pick(jax.tree.map(jnp.transpose, steps), np.s_[:, :, None]).joined(_pick(block, None)),
+        _pick(rows, np.s_[:, :, None]).joined(_pick(lanes, np.s_[:, None])),
+    )
+
+
+def _table(p: Array, weights: tuple[Array, ...], *, folded: bool) -> Outcomes:
+    """A column for each outcome; if `folded`, only for those where the last expert is right."""
+    n = p.shape[-1]
+    codes = np.arange(2 ** (n - folded))[None]
+
+    def votes_of(i: int) -> Outcomes:
+        right = _right(p, weights, np.s_[:, i, None])
+        chosen: Outcomes = jax.tree.map(
+            functools.partial(where, (codes >> i) % 2 == 0), right, right.antipode()
+        )
+        return chosen
+
+    return functools.reduce(Outcomes.joined, map(votes_of, range(n)))
+
+
+def _unrolled(p: Array, weights: tuple[Array, ...]) -> list[Outcomes]:
+    """One of each two antipodal outcomes, as separate arrays over the batch."""
+    outcomes = [_right(p, weights, np.s_[:, 0])]
+    for i in range(1, p.shape[-1]):
+        right = _right(p, weights, np.s_[:, i])
+        outcomes = [old.joined(new) for new in (right, right.antipode()) for old in outcomes]
+    return outcomes
+
+
+def _right(p: Array, weights: tuple[Array, ...], expert: Any) -> Outcomes:
+    return Outcomes(p[expert], 1 - p[expert], _pick(weights, expert))
+
+
+def _fold(outcome: Outcomes) -> tuple[Array, Array]:
+    swap = outcome.mass < outcome.antimass
+    return (
+        lax.select(swap, outcome.antimass, outcome.mass),
+        lax.select(swap, outcome.mass, outcome.antimass),
+    )
+
+
+def _smaller(a: Array, b: Array) -> Array:
+    # One instruction on x86, where `minimum` spends several more on passing NaN along.
+    a, b = jnp.broadcast_arrays(a, b) if a.shape != b.shape else (a, b)
+    return lax.select(lax.lt(a, b), a, b)
+
+
+def _total(terms: Iterable[Array]) -> Array:
+    return functools.reduce(lax.add, terms)
+
+
+def _pick(tree: Any, index: Any) -> Any:
+    return jax.tree.map(lambda leaf: leaf[index], tree)
+
+
+def _in_chunks(kernel: Callable[..., Array], *arguments: Any) -> Array:
+    """Map `kernel` over equal chunks of the batch, padding so that it is compiled only once."""
+    batch = len(arguments[0])
+    chunks = -(-batch // _CHUNK)
+    size = -(-batch // chunks)
+
+    def chunked(array: Array) -> Array:
+        padding = [(0, chunks * size - batch)] + [(0, 0)] * (array.ndim - 1)
+        return jnp.pad(array, padding).reshape(chunks, size, *array.shape[1:])
+
+    results: Array = lax.map(lambda chunk: kernel(*chunk), jax.tree.map(chunked, arguments))
+    return results.reshape(-1)[:batch]

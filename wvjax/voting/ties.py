@@ -1,0 +1,46 @@
+"""What counts as a tie, and what it costs: the one definition that every kernel uses."""
+
+import math
+from typing import Annotated, Any, Literal, TypeAlias
+
+import jax.numpy as jnp
+import numpy as np
+from jax import Array
+from jaxtyping import Float
+
+from wvjax.numerics import Range, exact, where
+
+Ties: TypeAlias = Literal["split", "error"]
+Weights: TypeAlias = Annotated[Any, Range("a number or ±inf", -math.inf, per_expert=True)]
+TieTolerance: TypeAlias = Annotated[Any, Range("at least 0 and below 1", 0, 1, open="upper")]
+
+TIE_COST = {"split": 0.5, "error": 1.0}
+
+
+def finite_part(weights: Float[Array, "*batch n"]) -> Float[Array, "*batch n"]:
+    """The weights with ±∞ put to 0, scaled down where their sum could overflow."""
+    finite = where(jnp.isinf(weights), 0, weights)
+    if exact.value:
+        return finite
+    room = 2.0 ** (weights.shape[-1].bit_length() + 2)
+    huge = (jnp.abs(finite) > np.finfo(weights.dtype).max / room).any(axis=-1, keepdims=True)
+    return where(huge, finite / room, finite)
+
+
+def tie_width(
+    finite_weights: Float[Array, "*batch n"], tolerance: Array | None
+) -> Float[Array, "*batch"]:
+    """The largest |margin| that is a tie."""
+    total = jnp.abs(finite_weights).sum(axis=-1)
+    if tolerance is not None:
+        total, tolerance = jnp.broadcast_arrays(total, tolerance)
+        return tolerance * total
+    if exact.value:
+        return jnp.zeros_like(total)
+    return (1e-12 if total.dtype == jnp.float64 else 1e-6) * total
+
+
+def loss(margin: Array, width: Array, ties: Ties) -> Array:
+    """The chance of a mistake when the weights of the right votes lead by `margin`."""
+    tied = jnp.full_like(margin, TIE_COST[ties])
+    return where(margin > width, 0, where(margin < -width, 1, tied))
