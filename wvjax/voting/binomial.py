@@ -8,7 +8,9 @@ The integrand is smooth and log-concave, so one Gauss-Legendre rule serves for e
 J(0) avoids the gamma functions, whose logarithms cancel to eight digits at n = 10⁸.
 """
 
+import decimal
 import functools
+from decimal import Decimal
 
 import jax.numpy as jnp
 import numpy as np
@@ -80,12 +82,22 @@ def _integral(g: Array, k: Array) -> Array:
 
 @functools.cache
 def _gauss_legendre() -> tuple[np.ndarray, np.ndarray]:
-    # NumPy's outermost weights are wrong in the thirteenth digit; FLINT's are good to the last.
-    from flint import arb
-
-    rule = [arb.legendre_p_root(_NODES, i, weight=True) for i in range(_NODES)]
+    """Nodes and weights on [0, 1]. NumPy's outermost weights are wrong in the thirteenth digit."""
+    with decimal.localcontext(decimal.Context(prec=40)):
+        rule = [_refined(Decimal(x)) for x in np.polynomial.legendre.leggauss(_NODES)[0]]
     nodes, weights = np.array(rule, dtype=float).T
-    return (nodes + 1) / 2, weights / 2
+    return nodes, weights
+
+
+def _refined(x: Decimal) -> tuple[Decimal, Decimal]:
+    """The node and weight from the Legendre polynomial's root near x, by Newton's method."""
+    for _ in range(2):
+        previous, value = Decimal(1), x
+        for k in range(2, _NODES + 1):
+            previous, value = value, ((2 * k - 1) * x * value - (k - 1) * previous) / k
+        slope = _NODES * (previous - x * value) / (1 - x * x)
+        x -= value / slope
+    return (x + 1) / 2, 1 / ((1 - x * x) * slope * slope)
 
 
 def _series(weaker: Array, k: Array) -> tuple[Array, Array]:
