@@ -58,16 +58,21 @@ def optimal_error(p: Float[Array, "batch n"]) -> Float[Array, " batch"]:
     if n > _UNROLLED_OPTIMAL:
         return _in_chunks(_optimal_blocked, p)
     left, right = (
-        [_fold(outcome) for outcome in _unrolled(half, ())] for half in jnp.split(p, [n // 2], 1)
+        [_fold(outcome) for outcome in _unrolled(p, (), half)]
+        for half in (range(n // 2), range(n // 2, n))
     )
     both_lose = _total(lo for _, lo in left) * _total(lo for _, lo in right)
-    return both_lose + _total(
-        _total(_smaller(lo_a * hi_b, hi_a * lo_b) for hi_b, lo_b in right) for hi_a, lo_a in left
+    # One long chain: XLA emits nested sums side by side, and then runs out of registers.
+    one_loses = _total(
+        _smaller(lo_a * hi_b, hi_a * lo_b) for hi_a, lo_a in left for hi_b, lo_b in right
     )
+    return (both_lose + one_loses)[:, 0]
 
 
 def weighted_error(p: Array, weights: Array, width: Array, ties: Ties) -> Array:
     """The error of finite weights, when margins up to `width` are ties."""
+    if p.shape[-1] > _UNROLLED_WEIGHTED:
+        return _in_chunks(functools.partial(_weighted_blocked, ties=ties), p, weights, width)
 
     def term(outcome: Outcomes, widths: tuple[Array, ...]) -> Array:
         (margin,), (width,) = outcome.margins, widths
@@ -100,7 +105,9 @@ def _antipodal_sum(
     term: Term, p: Array, weights: tuple[Array, ...], widths: tuple[Array, ...]
 ) -> Array:
     if p.shape[-1] <= _UNROLLED_WEIGHTED:
-        return _total(term(outcome, widths) for outcome in _unrolled(p, weights))
+        outcomes = _unrolled(p, weights, range(p.shape[-1]))
+        columns = _pick(widths, np.s_[:, None])
+        return _total(term(outcome, columns) for outcome in outcomes)[:, 0]
 
     def blocked(p: Array, weights: tuple[Array, ...], widths: tuple[Array, ...]) -> Array:
         left, right = _halves(p, weights, fold_right=False)
@@ -121,6 +128,50 @@ def _optimal_blocked(p: Array) -> Array:
     both_lose = (hi_a * odds_a).sum(axis=(0, 2))[:, None, None] * odds_b
     totals = _over_left(lambda a: a[0] * _smaller(a[1], odds_b), (hi_a, odds_a), both_lose)
     return (totals * hi_b).sum(axis=(1, 2))
+
+
+def _weighted_blocked(p: Array, weights: Array, width: Array, *, ties: Ties) -> Array:
+    """Fold each half so that its margin is positive; then the halves only compete when opposed."""
+    left, right = map(_leading, _halves(p, (weights,), fold_right=True))
+    (lead,) = right.margins
+    least, most = lead - width[:, None, None], lead + width[:, None, None]
+
+    def opposed(block: Outcomes) -> Array:
+        entries = [_pick(block, np.s_[:, i, None, None]) for i in range(block.mass.shape[1])]
+        stronger = [a.margins[0] > most for a in entries]
+        weaker = [a.margins[0] < least for a in entries]
+
+        def lost(masses: list[Array], losing: list[Array], winning: list[Array]) -> Array:
+            not_won = _total(map(where, winning, [0] * len(masses), masses))
+            if ties == "error":
+                return not_won
+            return (not_won + _total(map(where, losing, masses, [0] * len(masses)))) / 2
+
+        left_right = lost([a.mass for a in entries], weaker, stronger)
+        left_wrong = lost([a.antimass for a in entries], stronger, weaker)
+        return left_right * right.antimass + left_wrong * right.mass
+
+    # Halves that agree lose just when both are wrong, unless together they can tie. Only then does
+    # the loop go on, through the antipodes of the left half.
+    can_tie = (left.margins[0].min(axis=(0, 2)) <= -least.min(axis=(1, 2))).any()
+    steps = len(left.mass)
+
+    def step(i: Array, totals: Array) -> Array:
+        block = _pick(left, i % steps)
+        block = jax.tree.map(functools.partial(where, i < steps), block, block.antipode())
+        return totals + opposed(lax.optimization_barrier(block))
+
+    left_wrong = where(can_tie, 0, left.antimass.sum(axis=(0, 2)))
+    both_wrong = left_wrong[:, None, None] * right.antimass
+    totals: Array = lax.fori_loop(0, steps * (1 + can_tie.astype(int)), step, both_wrong)
+    return totals.sum(axis=(1, 2))
+
+
+def _leading(outcomes: Outcomes) -> Outcomes:
+    """Of each outcome and its antipode, the one whose margin is not negative."""
+    flip = functools.partial(lax.select, outcomes.margins[0] < 0)
+    chosen: Outcomes = jax.tree.map(flip, outcomes.antipode(), outcomes)
+    return chosen
 
 
 def _over_left(term: Callable[[Any], Array], left: Any, start: Array) -> Array:
@@ -170,11 +221,14 @@ def _table(p: Array, weights: tuple[Array, ...], *, folded: bool) -> Outcomes:
     return functools.reduce(Outcomes.joined, map(votes_of, range(n)))
 
 
-def _unrolled(p: Array, weights: tuple[Array, ...]) -> list[Outcomes]:
-    """One of each two antipodal outcomes, as separate arrays over the batch."""
-    outcomes = [_right(p, weights, np.s_[:, 0])]
-    for i in range(1, p.shape[-1]):
-        right = _right(p, weights, np.s_[:, i])
+def _unrolled(p: Array, weights: tuple[Array, ...], experts: range) -> list[Outcomes]:
+    """One of each two antipodal outcomes of some experts, as separate columns over the batch.
+
+    The columns keep their axis: with a reshape for each, XLA gives up on making one fused loop.
+    """
+    first, *others = (_right(p, weights, np.s_[:, i : i + 1]) for i in experts)
+    outcomes = [first]
+    for right in others:
         outcomes = [old.joined(new) for new in (right, right.antipode()) for old in outcomes]
     return outcomes
 
