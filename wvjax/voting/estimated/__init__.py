@@ -1,0 +1,1 @@
+"""Votes whose weights are estimated from track records: k right answers out of m."""

@@ -1,0 +1,137 @@
+"""Arguments that are one number or one per expert, the static size of tables, and batches."""
+
+import dataclasses
+import math
+import numbers
+from collections.abc import Callable, Mapping
+from typing import Annotated, Any, TypeAlias
+
+import jax
+import jax.numpy as jnp
+import numpy as np
+from jax import Array, lax
+
+from wvjax.numerics import Probability, where
+from wvjax.numerics.arguments import checked_arrays, is_traced
+from wvjax.voting.estimated.weights import PRIOR_COUNT, TRIALS, Rule
+
+EachTrials: TypeAlias = Annotated[Any, dataclasses.replace(TRIALS, per_expert=True)]
+EachPriorCount: TypeAlias = Annotated[Any, dataclasses.replace(PRIOR_COUNT, per_expert=True)]
+
+_RANGES = {
+    "p": Probability.__metadata__[0],
+    "k": TRIALS,
+    "m": TRIALS,
+    "alpha": PRIOR_COUNT,
+    "beta": PRIOR_COUNT,
+}
+# Capacities that share compiled code: these, and the last three times any power of ten.
+_RUNGS = (4, 12, 20, 50, 100)
+# Table entries, over all the committees of a batch, that are in memory at once.
+_CHUNK = 2**20
+
+
+def per_expert(**given: Any) -> dict[str, Any]:
+    """Check each argument, and repeat for every expert those that are given once for all."""
+    arrays = {name: checked_arrays({name: x}, _RANGES)[name] for name, x in given.items()}
+    counts = [array.shape[-1] for array in arrays.values() if array.ndim]
+    if not counts or 0 in counts or ("p" in arrays and arrays["p"].ndim == 0):
+        empty = (name for name, array in arrays.items() if array.shape[-1:] == (0,))
+        name = next(empty, next(iter(given)))
+        raise ValueError(f"{name} needs an entry for each expert on its last axis, as in a list")
+    n = arrays["p"].shape[-1] if "p" in arrays else max(counts)
+
+    def repeated(value: Any, array: Any) -> Any:
+        if array.shape[-1:] not in ((), (1,)) or array.shape[-1:] == (n,):
+            return value
+        shape = (*array.shape[:-1], n)
+        if is_traced(value):
+            return jnp.broadcast_to(jnp.asarray(value), shape)
+        full = np.broadcast_to(array, shape)
+        # Python's numbers must stay so, to follow the float type of the arrays beside them.
+        return full if hasattr(value, "dtype") else full.tolist()
+
+    return {name: repeated(given[name], array) for name, array in arrays.items()}
+
+
+def largest_records(m: Any, capacity: Any) -> tuple[int, ...]:
+    """The most trials that each expert's table must hold."""
+    if capacity is None:
+        if is_traced(m):
+            raise ValueError("m is traced, so give its largest value too, as in capacity=100")
+        trials = np.asarray(m)
+        return tuple(int(x) for x in trials.max(tuple(range(trials.ndim - 1)), initial=1).clip(1))
+    if isinstance(capacity, bool) or not isinstance(capacity, numbers.Integral) or capacity < 0:
+        raise ValueError(f"capacity must be a whole number that is not traced, not {capacity!r}")
+    if not is_traced(m) and (most := np.max(m, initial=0)) > capacity:
+        raise ValueError(f"m reaches {most}, but capacity is {capacity}; raise it or leave it out")
+    experts = (jnp if is_traced(m) else np).asarray(m).shape[-1]
+    return (max(int(capacity), 1),) * int(experts)
+
+
+def rounded_up(trials: int) -> int:
+    """The least of a few capacities that holds so many trials."""
+    if trials > _RUNGS[-1]:
+        return 10 * rounded_up(max(-(-trials // 10), _RUNGS[2]))
+    return min(rung for rung in _RUNGS if rung >= trials)
+
+
+def padded(
+    needed: tuple[int, ...], work: Callable[[tuple[int, ...]], float], cheap: float
+) -> tuple[int, ...]:
+    """Capacities that other calls can share, unless the padding would cost more than compiling."""
+    allowed = max(cheap, 1.5 * work(needed))
+    for choice in ((rounded_up(max(needed)),) * len(needed), tuple(map(rounded_up, needed))):
+        if work(choice) <= allowed and math.isfinite(work(choice)):
+            return choice
+    return needed
+
+
+def folds(rule: Rule, alpha: Any, beta: Any) -> bool:
+    """Whether w(m − k) = −w(k) is known before the values are."""
+    if callable(rule):
+        return False
+    if rule != "bayes":
+        return True
+    # Under `grad` alone a tracer still knows its value.
+    known = jax.tree.map(lambda x: x.to_concrete_value() if is_traced(x) else x, [alpha, beta])
+    if len(jax.tree.leaves(known)) < len(jax.tree.leaves([alpha, beta])):
+        return False
+    first, second = (np.asarray(x, float) for x in known)
+    return first.shape == second.shape and bool((first == second).all())
+
+
+def nan_unless(valid: Array, result: Array) -> Array:
+    """Multiply by NaN, so that the gradient is marked too."""
+    return result * where(valid, jnp.ones_like(result), jnp.nan)
+
+
+def over_batch(kernel: Callable[..., Any], arrays: Mapping[str, Array], entries: int) -> Any:
+    """Apply a kernel for one committee, whose tables have so many entries, in bounded memory.
+
+    An argument with no batch axes stays so: what depends on m alone is then computed once a chunk.
+    """
+    batch = jnp.broadcast_shapes(*(array.shape[:-1] for array in arrays.values()))
+    size = math.prod(batch)
+    shared = {name: x.reshape(-1) for name, x in arrays.items() if math.prod(x.shape[:-1]) == 1}
+    rows = {
+        name: jnp.broadcast_to(x, (*batch, x.shape[-1])).reshape(size, x.shape[-1])
+        for name, x in arrays.items()
+        if name not in shared
+    }
+
+    def one(row: dict[str, Array]) -> Any:
+        return kernel(**shared, **row)
+
+    steps = min(size, -(-size * entries // _CHUNK))
+    if not rows:
+        results = one({})
+    elif steps <= 1:
+        results = jax.vmap(one)(rows)
+    elif 2 * steps > size:
+        results = lax.map(jax.checkpoint(one), rows)
+    else:
+        # Repeating the last committee fills the last chunk, which then needs no code of its own.
+        index = np.arange(steps * -(-size // steps)).clip(max=size - 1).reshape(steps, -1)
+        results = lax.map(jax.checkpoint(jax.vmap(one)), {k: x[index] for k, x in rows.items()})
+    return jax.tree.map(lambda x: x.reshape(-1)[:size].reshape(batch), results)

@@ -1,0 +1,234 @@
+"""The exact error of a vote whose weights come from track records, and the choice of its kernel."""
+
+import math
+from collections.abc import Callable
+from dataclasses import dataclass
+from typing import Any
+
+import jax.numpy as jnp
+import numpy as np
+from jax import Array
+from jaxtyping import Float
+
+from wvjax.numerics import Competences, enclosed, exact, quantity
+from wvjax.numerics.arguments import is_traced
+from wvjax.voting.estimated import committees, convolution, laws, outcomes
+from wvjax.voting.estimated.committees import EachPriorCount, EachTrials
+from wvjax.voting.estimated.terms import Agent, tabulate
+from wvjax.voting.estimated.weights import Rule, check_rule
+from wvjax.voting.ties import Ties, TieTolerance
+
+# The most entries in the half that is sorted, in the half that is streamed, and in the experts'
+# own tables together. The first and last bound the memory, and the second the time.
+_MAX_SORTED = 12_500_000
+_MAX_STREAMED = 140_000_000
+_MAX_TABULATED = 5_000_000
+# The lattice kernel's limits on m, on n·m (time), and on n²·m (memory of a gradient).
+_MAX_LATTICE = (2_000, 200_000, 200_000_000)
+# The most outcomes that are listed under the exact switch.
+_MAX_LISTED = 2**22
+# Streaming this many entries takes a small part of the time that compiling does.
+_CHEAP = 2_000_000
+
+
+def empirical_error(
+    p: Any,
+    m: Any,
+    rule: Rule,
+    *,
+    ties: Ties = "split",
+    alpha: Any = 1,
+    beta: Any = 1,
+    capacity: int | None = None,
+    tie_tolerance: Any = None,
+) -> Float[Array, "*batch"]:
+    """The probability of a mistake when each weight is learnt from m trials: (29) in the paper.
+
+    Args:
+        p: Each expert's true competence, on the last axis. Leading axes are a batch.
+        m: The length of the track records: one number, or one per expert. For a batch of
+            lengths that all experts share, end its shape with 1.
+        rule: "low_confidence", "high_confidence", "bayes", or a `jax.numpy` function of float
+            arrays (k, m) that gives the weight of k right answers out of m.
+        ties: "split" tosses a fair coin, and "error" counts a tie as a mistake. Infinite weights
+            on both sides are a mistake under either rule.
+        alpha, beta: The Beta prior that the Bayes rule assumes: numbers, or one per expert.
+        capacity: The largest m. It is needed when m is traced, and a larger m then gives NaN.
+        tie_tolerance: As in `error`.
+
+    Tables too large to convolve are refused: use `log_empirical_error_interval` for those.
+
+    >>> round(float(empirical_error([0.9, 0.7, 0.6], 4, "bayes")), 12)
+    0.18850346424
+    """
+    given = committees.per_expert(p=p, m=m, alpha=alpha, beta=beta)
+    plan = _plan(given, m, rule, capacity, tie_tolerance, "log_empirical_error_interval")
+    return defined(_empirical(**given, tie_tolerance=tie_tolerance, plan=plan, ties=ties))
+
+
+def prior_error(
+    alpha: Any,
+    beta: Any,
+    m: Any,
+    rule: Rule,
+    *,
+    ties: Ties = "split",
+    capacity: int | None = None,
+    tie_tolerance: Any = None,
+) -> Float[Array, "*batch"]:
+    """`empirical_error`, averaged over competences pᵢ ~ Beta(αᵢ, βᵢ): (45) in the paper.
+
+    At least one of `alpha`, `beta` and `m` must have an entry for each expert. The Bayes rule
+    uses this same prior. Tables too large to convolve are refused: use `log_prior_error_interval`.
+
+    >>> round(float(prior_error([1] * 5, 1, 20, "bayes")), 7)
+    0.0757542
+    """
+    given = committees.per_expert(alpha=alpha, beta=beta, m=m)
+    plan = _plan(given, m, rule, capacity, tie_tolerance, "log_prior_error_interval")
+    return defined(_prior(**given, tie_tolerance=tie_tolerance, plan=plan, ties=ties))
+
+
+def defined(result: Array) -> Array:
+    """Raise if a concrete result is NaN, which only a user's rule can cause."""
+    if not is_traced(result) and np.isnan(result).any():
+        raise ValueError("rule gave NaN for a possible record; check it at k = 0, k = m and m = 0")
+    return result
+
+
+@dataclass(frozen=True)
+class _Plan:
+    """What must be known before tracing."""
+
+    rule: Rule
+    capacities: tuple[int, ...]
+    folded: bool
+    on_lattice: bool
+
+    @property
+    def sizes(self) -> list[int]:
+        return [(capacity + 1) * (1 if self.folded else 2) for capacity in self.capacities]
+
+    @property
+    def entries(self) -> int:
+        """Roughly the largest table that the kernel holds."""
+        n, width = len(self.sizes), max(self.sizes)
+        if self.on_lattice:
+            return (n + 2 * width) * width
+        return max(n * width, *_half_sizes(self.sizes))
+
+    @property
+    def work(self) -> float:
+        """The time in streamed entries, or ∞ past the limits."""
+        n, most = len(self.capacities), max(self.capacities)
+        if self.on_lattice:
+            loads = (most, n * most, n * n * most)
+            fits = all(load <= limit for load, limit in zip(loads, _MAX_LATTICE, strict=True))
+            return (n * most) ** 2 / 100 if fits else math.inf
+        if n * max(self.sizes) > _MAX_TABULATED or n > 64:
+            return math.inf
+        kept, streamed = _half_sizes(self.sizes)
+        fits = kept <= _MAX_SORTED and streamed <= _MAX_STREAMED
+        return 8 * kept + streamed if fits else math.inf
+
+
+def _half_sizes(sizes: list[int]) -> list[int]:
+    return [math.prod(sizes[i] for i in half) for half in convolution.halves(sizes)]
+
+
+def _plan(
+    given: dict[str, Any], m: Any, rule: Rule, capacity: Any, tolerance: Any, companion: str
+) -> _Plan:
+    check_rule(rule)
+    needed = committees.largest_records(given["m"], capacity)
+    folded = committees.folds(rule, given["alpha"], given["beta"])
+    # Up to three experts, the halves are as quick as the lattice and take less memory.
+    on_lattice = rule == "low_confidence" and len(needed) > 3 and tolerance is None and _equal(m)
+    if on_lattice:
+        needed = (max(needed),) * len(needed)
+
+    def work(capacities: tuple[int, ...]) -> float:
+        return _Plan(rule, capacities, folded, on_lattice).work
+
+    if math.isinf(work(needed)):
+        doubled = "" if folded else " (a lopsided or traced prior, or your own rule, doubles them)"
+        raise ValueError(
+            f"{len(needed)} experts with m up to {max(needed)} have tables too large for an exact "
+            f"error{doubled}; {companion} gives a two-sided bracket"
+        )
+    if capacity is None and not exact.value:
+        needed = committees.padded(needed, work, _CHEAP)
+    return _Plan(rule, needed, folded, on_lattice)
+
+
+def _equal(m: Any) -> bool:
+    """Whether, in each committee, all the experts that have a record have one of equal length."""
+    if is_traced(m):
+        return jnp.asarray(m).shape[-1:] in ((), (1,))
+    trials = np.atleast_1d(m)
+    return bool(((trials == 0) | (trials == trials.max(axis=-1, keepdims=True))).all())
+
+
+@quantity
+def _empirical(
+    p: Competences,
+    m: EachTrials,
+    alpha: EachPriorCount,
+    beta: EachPriorCount,
+    tie_tolerance: TieTolerance = None,
+    *,
+    plan: _Plan,
+    ties: Ties,
+) -> Array:
+    def law(agent: Agent, p: Array) -> laws.Law:
+        return laws.binomial(p, agent.m, agent.capacity)
+
+    return _batched(law, plan, ties, tie_tolerance, p=p, m=m, alpha=alpha, beta=beta)
+
+
+@quantity
+def _prior(
+    alpha: EachPriorCount,
+    beta: EachPriorCount,
+    m: EachTrials,
+    tie_tolerance: TieTolerance = None,
+    *,
+    plan: _Plan,
+    ties: Ties,
+) -> Array:
+    def law(agent: Agent) -> laws.Law:
+        return laws.beta_binomial(agent.alpha, agent.beta, agent.m, agent.capacity)
+
+    return _batched(law, plan, ties, tie_tolerance, m=m, alpha=alpha, beta=beta)
+
+
+def _batched(
+    law: Callable[..., laws.Law], plan: _Plan, ties: Ties, tolerance: Array | None, **arrays: Array
+) -> Array:
+    def one(
+        m: Array, alpha: Array, beta: Array, width: Array | None = None, **rest: Array
+    ) -> Array:
+        agent = Agent(plan.rule, m, alpha, beta, max(plan.capacities), plan.folded)
+        error = _error(agent, law(agent, **rest), plan, None if width is None else width[0], ties)
+        valid = (m <= np.array(plan.capacities)).all()
+        if callable(plan.rule):
+            valid &= ~jnp.isnan(agent.weights()).any()
+        return committees.nan_unless(valid, error)
+
+    if tolerance is not None:
+        arrays["width"] = tolerance[..., None]
+    errors: Array = committees.over_batch(one, arrays, plan.entries)
+    return errors
+
+
+def _error(agent: Agent, law: laws.Law, plan: _Plan, tolerance: Array | None, ties: Ties) -> Array:
+    terms = tabulate(agent, law)
+    if plan.on_lattice:
+        return convolution.error_on_lattice(terms.masses, agent.m.sum(), ties)
+    if exact.value and math.prod(plan.sizes) <= _MAX_LISTED:
+        masses = outcomes.combine(jnp.multiply, terms.masses, plan.sizes)
+        return (masses * outcomes.losses(agent, plan.sizes, tolerance, ties)).sum()
+    # The search needs its tolerance, so under the exact switch it proves nothing.
+    with exact(False):
+        error = convolution.error_by_halves(terms, agent.possible(), plan.sizes, tolerance, ties)
+    return enclosed(error, jnp.zeros_like(error), jnp.ones_like(error))

@@ -1,0 +1,108 @@
+"""The rules that turn a track record into a weight."""
+
+from collections.abc import Callable
+from typing import Annotated, Any, Literal, TypeAlias, get_args
+
+import jax
+import jax.numpy as jnp
+import numpy as np
+from jax import Array
+from jaxtyping import Float
+
+from wvjax.numerics import Range, quantity, where
+from wvjax.numerics.arguments import checked_arrays, is_traced
+
+RuleName: TypeAlias = Literal["low_confidence", "high_confidence", "bayes"]
+Rule: TypeAlias = RuleName | Callable[[Array, Array], Any]
+RULE_NAMES: tuple[RuleName, ...] = get_args(RuleName)
+
+TRIALS = Range("a whole number from 0 to 10⁹", 0, 10**9, whole=True)
+PRIOR_COUNT = Range("positive and finite", 0, open="both")
+Trials: TypeAlias = Annotated[Any, TRIALS]
+PriorCount: TypeAlias = Annotated[Any, PRIOR_COUNT]
+
+
+def low_confidence_weights(k: Any, m: Any) -> Float[Array, "..."]:
+    """k/m − ½ for k right answers out of m, and 0 if m = 0: (32) in Berend and Kontorovich.
+
+    >>> low_confidence_weights([3, 0, 0], [4, 2, 0]).tolist()
+    [0.25, -0.5, 0.0]
+    """
+    check_records(k, m)
+    return _weights(k, m, 1, 1, "low_confidence")
+
+
+def high_confidence_weights(k: Any, m: Any) -> Float[Array, "..."]:
+    """log(k / (m − k)), and 0 if m = 0: (36). A record that is all right or all wrong gets ±∞."""
+    check_records(k, m)
+    return _weights(k, m, 1, 1, "high_confidence")
+
+
+def bayes_weights(k: Any, m: Any, *, alpha: Any = 1, beta: Any = 1) -> Float[Array, "..."]:
+    """log((α + k) / (β + m − k)): (47). No rule errs less when p ~ Beta(α, β) (Theorem 16)."""
+    check_records(k, m)
+    return _weights(k, m, alpha, beta, "bayes")
+
+
+@quantity
+def _weights(k: Trials, m: Trials, alpha: PriorCount, beta: PriorCount, rule: RuleName) -> Array:
+    k, m, alpha, beta = jnp.broadcast_arrays(k, m, alpha, beta)
+    weights = weigh(rule, k.astype(alpha.dtype), m.astype(alpha.dtype), alpha, beta)
+    return weights * where(k <= m, jnp.ones_like(weights), jnp.nan)
+
+
+def check_records(k: Any, m: Any) -> None:
+    """Refuse concrete records with more right answers than trials."""
+    if is_traced(k) or is_traced(m):
+        return
+    checked = checked_arrays({"k": k, "m": m}, {"k": TRIALS, "m": TRIALS})
+    right, trials = np.broadcast_arrays(checked["k"], checked["m"])
+    if (over := right > trials).any():
+        raise ValueError(
+            f"k counts right answers out of m, but one record has k = {right[over][0]} "
+            f"and m = {trials[over][0]}"
+        )
+
+
+def check_rule(rule: Any) -> None:
+    if not (callable(rule) or (isinstance(rule, str) and rule in RULE_NAMES)):
+        names = ", ".join(map(repr, RULE_NAMES))
+        raise ValueError(f"rule must be {names} or a function of (k, m), not {rule!r:.60}")
+
+
+def weigh(rule: Rule, k: Array, m: Array, alpha: Array, beta: Array) -> Array:
+    """Any rule's weights, for float arrays of one shape."""
+    if callable(rule):
+        return _own_weights(rule, k, m)
+    if rule == "low_confidence":
+        return (2 * k - m) / (2 * jnp.maximum(m, 1))
+    return _log_ratio(*odds(rule, k, m, alpha, beta))
+
+
+def odds(rule: Rule, k: Array, m: Array, alpha: Array, beta: Array) -> tuple[Array, Array]:
+    """The numerator and denominator of the odds whose logarithm is a log-odds rule's weight."""
+    if rule == "bayes":
+        return alpha + k, beta + (m - k)
+    return where(m == 0, 1, k), where(m == 0, 1, m - k)
+
+
+def _log_ratio(above: Array, below: Array) -> Array:
+    # Relative accuracy near 0, and exact antisymmetry, keep true ties within the tie tolerance.
+    sign = where(above < below, -1, jnp.ones_like(above))
+    smaller = where(above < below, above, below)
+    size = jnp.log1p(sign * (above - below) / where(smaller == 0, 1, smaller))
+    return sign * where(smaller == 0, jnp.inf, size)
+
+
+def _own_weights(rule: Callable[[Array, Array], Any], k: Array, m: Array) -> Array:
+    try:
+        weights = jnp.asarray(rule(k, m), k.dtype)
+    except (jax.errors.TracerArrayConversionError, jax.errors.ConcretizationTypeError) as problem:
+        raise ValueError(
+            "rule gets JAX arrays k and m: write it with jax.numpy, and with jnp.where for `if`"
+        ) from problem
+    if weights.shape not in (k.shape, k.shape[-1:], ()):
+        raise ValueError(
+            f"rule must give a weight for each record, of shape {k.shape}, not {weights.shape}"
+        )
+    return jnp.broadcast_to(weights, k.shape)
