@@ -1,0 +1,68 @@
+"""optax's L-BFGS directions, in a loop that holds only one copy of the objective.
+
+`optax.lbfgs` with its own line search finds the same minima, but takes far longer to compile.
+"""
+
+from collections.abc import Callable
+from typing import Any, NamedTuple
+
+import jax
+import jax.numpy as jnp
+from jax import Array, lax
+
+_MEMORY = 5
+_SUFFICIENT_DECREASE = 1e-4
+_BACKTRACK = 0.3
+_SHORTEST_STEP = 1e-9
+
+
+class _Descent(NamedTuple):
+    point: Array
+    value: Array
+    gradient: Array
+    direction: Array
+    step: Array
+    memory: Any
+
+
+def minimize(
+    objective: Callable[[Array], Array], start: Array, max_steps: Array
+) -> tuple[Array, Array]:
+    """The lowest point found in `max_steps` trials, and whether the gradient vanishes there."""
+    import optax
+
+    solver = optax.scale_by_lbfgs(memory_size=_MEMORY)
+    blank = solver.init(start)
+    tolerance = 1e-5 if start.dtype == jnp.float64 else 3e-3
+
+    def is_flat(now: _Descent) -> Array:
+        return jnp.isfinite(now.value) & (jnp.sum(now.gradient**2) <= tolerance**2)
+
+    def unfinished(carry: tuple[Array, _Descent]) -> Array:
+        steps, now = carry
+        return (steps <= max_steps) & (now.step > _SHORTEST_STEP) & ~is_flat(now)
+
+    def attempt(carry: tuple[Array, _Descent]) -> tuple[Array, _Descent]:
+        steps, now = carry
+        move = now.step * now.direction
+        point = now.point + move
+        value, gradient = jax.value_and_grad(objective)(point)
+
+        def advance() -> _Descent:
+            # A step along which the objective is concave would point L-BFGS uphill: start afresh.
+            convex = jnp.sum(move * (gradient - now.gradient)) > 0
+            memory = now.memory._replace(
+                count=now.memory.count * convex, weights_memory=now.memory.weights_memory * convex
+            )
+            uphill, memory = solver.update(gradient, memory, point)
+            return _Descent(point, value, gradient, -uphill, jnp.ones_like(value), memory)
+
+        lowered = value <= now.value + _SUFFICIENT_DECREASE * jnp.sum(move * now.gradient)
+        after = lax.cond(lowered, advance, lambda: now._replace(step=now.step * _BACKTRACK))
+        return steps + 1, after
+
+    # The first trial stands still, and so finds the value and gradient at the start.
+    zeros, one = jnp.zeros_like(start), jnp.ones((), start.dtype)
+    first = _Descent(start, jnp.inf * one, zeros, zeros, one, blank)
+    _, last = lax.while_loop(unfinished, attempt, (jnp.zeros((), int), first))
+    return last.point, is_flat(last)

@@ -1,0 +1,113 @@
+"""The weights that make a certificate tightest."""
+
+import dataclasses
+import functools
+import numbers
+from collections.abc import Iterator, Sequence
+from typing import Any, NamedTuple
+
+import jax
+import jax.numpy as jnp
+import numpy as np
+from jax import Array
+
+from wvjax.numerics import where
+from wvjax.pacbayes.certificates import (
+    Certificate,
+    as_certificate,
+    checked_methods,
+    evaluate,
+    single_settings,
+)
+from wvjax.pacbayes.formulas import Method, Terms, prepare, unclipped
+from wvjax.pacbayes.held_out import Statistics
+from wvjax.pacbayes.lbfgs import minimize
+
+
+class _Candidate(NamedTuple):
+    value: float
+    rho: np.ndarray
+    converged: bool = False
+
+
+def optimize(
+    stats: Statistics,
+    method: str | Sequence[str],
+    *,
+    delta: float = 0.05,
+    prior: Any = None,
+    mu_points: int = 20,
+    max_steps: int = 500,
+) -> Certificate:
+    """Minimise `bound` over the weights by L-BFGS, and return the certificate at the best found.
+
+    The bound is recomputed at those weights, and is never above that of uniform weights or of the
+    prior. The problem is not convex, so the minimum may be a local one. Given a list of methods,
+    each is minimised with an equal share of `delta`, and the least wins.
+    """
+    methods = checked_methods(stats, method, mu_points)
+    _, prior, level = single_settings(stats.voters, None, prior, delta)
+    if not isinstance(max_steps, numbers.Integral) or max_steps < 1:
+        raise ValueError(f"max_steps must be a whole number, at least 1, not {max_steps!r}")
+    # A search in float32 would stall early, and its record must not depend on the prior's type.
+    dtype = jax.dtypes.canonicalize_dtype(float)
+    prior, share = np.asarray(prior, dtype), np.asarray(float(level) / len(methods), dtype)
+    starts = [np.full(stats.voters, 1 / stats.voters, dtype), *_tilted(stats, prior)]
+    found = [
+        _search(prepare(stats, name, share, mu_points), name, prior, starts, int(max_steps))
+        for name in methods
+    ]
+    values = np.array([candidate.value for candidate in found])
+    best = found[values.argmin()]
+    record = as_certificate(methods, values, best.rho, float(level))
+    return dataclasses.replace(record, converged=best.converged)
+
+
+def _tilted(stats: Statistics, prior: np.ndarray) -> Iterator[np.ndarray]:
+    """The prior, moved towards the most accurate voters: a little, and then almost wholly."""
+    wrong, right = np.diagonal(stats.both_wrong), np.diagonal(stats.both_right)
+    losses = wrong / (wrong + right)
+    regrets = np.maximum(losses - losses[prior > 0].min(), 0)
+    examples = (wrong + right).min()
+    for strength in (np.sqrt(examples), examples):
+        weights = prior * np.exp(-strength * regrets)
+        yield (weights / weights.sum()).astype(prior.dtype)
+
+
+def _search(
+    terms: Terms, method: Method, prior: np.ndarray, starts: Sequence[np.ndarray], max_steps: int
+) -> _Candidate:
+    """Descend from the prior, and again from any of `starts` that is better already."""
+
+    def judged(rho: Any, converged: Any = False) -> _Candidate:
+        value = np.asarray(evaluate(terms, method, rho, prior)).item()
+        return _Candidate(value, np.asarray(rho), bool(converged))
+
+    def descended(start: _Candidate) -> _Candidate:
+        end = judged(*_descend(terms, method, start.rho, prior, max_steps))
+        # From a minimum the descent returns its start, give or take a rounding.
+        return end if end.value <= start.value else start._replace(converged=end.converged)
+
+    best = descended(judged(prior))
+    for start in map(judged, starts):
+        if start.value < best.value:
+            best = descended(start)
+    return best
+
+
+@functools.partial(jax.jit, static_argnames="method")
+def _descend(
+    terms: Terms, method: Method, start: Array, prior: Array, max_steps: Array
+) -> tuple[Array, Array]:
+    # In the square roots of the weights the divergence curves alike in every direction. In logits,
+    # small weights would move slowly, and could hardly grow back.
+    def weights(roots: Array) -> Array:
+        squares = where(prior > 0, roots**2, 0)
+        return squares / squares.sum()
+
+    def objective(roots: Array) -> Array:
+        # The logarithm makes the tolerance relative. At a negative bound it is NaN, and so refused.
+        return jnp.log(unclipped(terms, method, weights(roots), prior))
+
+    roots, converged = minimize(objective, jnp.sqrt(start), max_steps)
+    return weights(roots), converged
