@@ -46,7 +46,7 @@ class KlTerms(NamedTuple):
         return gibbs, tandem
 
     def gibbs(self, rho: Array) -> Array:
-        return _at_most_one(jnp.sum(self.losses * rho))
+        return _at_most_one(_dot(self.losses, rho))
 
     def tandem(self, rho: Array) -> Array:
         return _at_most_one(_pair_means(self.tandem_losses[None], rho)[0])
@@ -151,7 +151,7 @@ def _cantelli_bennett(terms: BennettTerms, rho: Array, kl: Array) -> Array:
     variance = terms.for_variance.cheapest(observed, span**2 * (2 * kl + terms.variance_fee))
     variance = jnp.minimum(variance, span**2 / 4)
     margin = terms.for_mean.cheapest(variance, span**2 * (2 * kl + terms.mean_fee)) / span
-    return ((mean + margin) / (0.5 - mu) ** 2).min()
+    return jnp.min((mean + margin) / (0.5 - mu) ** 2)
 
 
 _FORMULAS: dict[Method, Callable[..., Array]] = {
@@ -171,17 +171,16 @@ def _at_most_one(loss: Array) -> Array:
 @jax.custom_jvp
 def _pair_means(forms: Array, rho: Array) -> Array:
     """ρᵀAρ for each of a stack of symmetric matrices, which are constants."""
-    return (_products(forms, rho) * rho[None]).sum(axis=-1)
+    return _dot(_dot(forms, rho), rho)
 
 
 @_pair_means.defjvp
 def _pair_means_jvp(primals: tuple[Array, ...], tangents: tuple[Array, ...]) -> tuple[Array, Array]:
     # By symmetry the value's product is the gradient too, which halves the work.
     forms, rho = primals
-    products = _products(forms, rho)
-    return (products * rho[None]).sum(axis=-1), 2 * (products * tangents[1][None]).sum(axis=-1)
+    products = _dot(forms, rho)
+    return _dot(products, rho), 2 * _dot(products, tangents[1])
 
 
-def _products(forms: Array, rho: Array) -> Array:
-    flat = jnp.matmul(forms.reshape(-1, len(rho)), rho, precision="highest")
-    return flat.reshape(forms.shape[:2])
+def _dot(left: Array, vector: Array) -> Array:
+    return jnp.dot(left, vector, precision="highest")

@@ -126,7 +126,7 @@ def _mistakes(
     if held is not None and predictions.dtype == object:
         # What was not held out may be missing, and not even comparable.
         refuse_unlike(predictions[held], labels)
-        predictions = np.where(held, predictions, None)
+        predictions = np.where(held, predictions, np.array(None))
     else:
         refuse_unlike(predictions, labels)
     wrong: np.ndarray = predictions != labels

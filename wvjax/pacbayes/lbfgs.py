@@ -36,7 +36,7 @@ def minimize(
     tolerance = 1e-5 if start.dtype == jnp.float64 else 3e-3
 
     def is_flat(now: _Descent) -> Array:
-        return jnp.isfinite(now.value) & (jnp.sum(now.gradient**2) <= tolerance**2)
+        return jnp.isfinite(now.value) & (jnp.dot(now.gradient, now.gradient) <= tolerance**2)
 
     def unfinished(carry: tuple[Array, _Descent]) -> Array:
         steps, now = carry
@@ -45,19 +45,19 @@ def minimize(
     def attempt(carry: tuple[Array, _Descent]) -> tuple[Array, _Descent]:
         steps, now = carry
         move = now.step * now.direction
-        point = now.point + move
+        point, slope = now.point + move, jnp.dot(move, now.gradient)
         value, gradient = jax.value_and_grad(objective)(point)
 
         def advance() -> _Descent:
             # A step along which the objective is concave would point L-BFGS uphill: start afresh.
-            convex = jnp.sum(move * (gradient - now.gradient)) > 0
+            convex = jnp.dot(move, gradient) > slope
             memory = now.memory._replace(
                 count=now.memory.count * convex, weights_memory=now.memory.weights_memory * convex
             )
             uphill, memory = solver.update(gradient, memory, point)
             return _Descent(point, value, gradient, -uphill, jnp.ones_like(value), memory)
 
-        lowered = value <= now.value + _SUFFICIENT_DECREASE * jnp.sum(move * now.gradient)
+        lowered = value <= now.value + _SUFFICIENT_DECREASE * slope
         after = lax.cond(lowered, advance, lambda: now._replace(step=now.step * _BACKTRACK))
         return steps + 1, after
 

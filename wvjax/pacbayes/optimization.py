@@ -52,7 +52,9 @@ def optimize(
     # A search in float32 would stall early, and its record must not depend on the prior's type.
     dtype = jax.dtypes.canonicalize_dtype(float)
     prior, share = np.asarray(prior, dtype), np.asarray(float(level) / len(methods), dtype)
-    starts = [np.full(stats.voters, 1 / stats.voters, dtype), *_tilted(stats, prior)]
+    starts = [prior, *_tilted(stats, prior)]
+    if np.ptp(prior) > 0:
+        starts.append(np.full(stats.voters, 1 / stats.voters, dtype))
     found = [
         _search(prepare(stats, name, share, mu_points), name, prior, starts, int(max_steps))
         for name in methods
@@ -79,20 +81,24 @@ def _search(
 ) -> _Candidate:
     """Descend from the prior, and again from any of `starts` that is better already."""
 
-    def judged(rho: Any, converged: Any = False) -> _Candidate:
-        value = np.asarray(evaluate(terms, method, rho, prior)).item()
-        return _Candidate(value, np.asarray(rho), bool(converged))
+    def descent(start: np.ndarray) -> tuple[Array, Array, Array]:
+        rho, converged = _descend(terms, method, start, prior, max_steps)
+        return evaluate(terms, method, rho, prior), rho, converged
 
-    def descended(start: _Candidate) -> _Candidate:
-        end = judged(*_descend(terms, method, start.rho, prior, max_steps))
-        # From a minimum the descent returns its start, give or take a rounding.
-        return end if end.value <= start.value else start._replace(converged=end.converged)
-
-    best = descended(judged(prior))
-    for start in map(judged, starts):
+    # Everything is queued before anything is read, so that the host waits only once.
+    first = descent(prior)
+    values = [evaluate(terms, method, start, prior) for start in starts]
+    best = _on_host(*first)
+    for start in map(_on_host, values, starts):
         if start.value < best.value:
-            best = descended(start)
+            end = _on_host(*descent(start.rho))
+            # From a minimum the descent returns its start, give or take a rounding.
+            best = end if end.value <= start.value else start._replace(converged=end.converged)
     return best
+
+
+def _on_host(value: Array, rho: Any, converged: Any = False) -> _Candidate:
+    return _Candidate(np.asarray(value).item(), np.asarray(rho), bool(converged))
 
 
 @functools.partial(jax.jit, static_argnames="method")

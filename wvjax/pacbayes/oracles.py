@@ -48,7 +48,8 @@ def mu_tandem_bound(
     mu: Annotated[Any, Range("a finite number below ½", upper=0.5, open="both")],
 ) -> Float[Array, "..."]:
     """E[(Z − μ)²] / (½ − μ)²: the tandem bound at μ = 0, and the C-bound at `best_mu`."""
-    return cantelli_ratio(*jnp.broadcast_arrays(gibbs, tandem, mu), 0.5)
+    gibbs, tandem, mu = jnp.broadcast_arrays(gibbs, tandem, mu)
+    return cantelli_ratio(gibbs, tandem, mu, 0.5)
 
 
 @_losses_agree

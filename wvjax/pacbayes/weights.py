@@ -20,7 +20,7 @@ _CHUNK_EXAMPLES = 1024
 
 def on_simplex(weights: Any) -> Any:
     """Whether each row of a NumPy or JAX array is a probability vector."""
-    return (weights >= 0).all(axis=-1) & (abs(weights.sum(axis=-1) - 1) <= _SUM_TOLERANCE)
+    return (weights.min(axis=-1) >= 0) & (abs(weights.sum(axis=-1) - 1) <= _SUM_TOLERANCE)
 
 
 def check_weights(name: str, weights: Any, voters: int) -> None:
@@ -40,8 +40,8 @@ def check_weights(name: str, weights: Any, voters: int) -> None:
 def divergence(rho: Array, prior: Array) -> Array:
     """KL(ρ ‖ prior), with slope 0 where a weight is 0."""
     absent = (rho == 0) | (prior == 0)
-    total = jnp.sum(rho * jnp.log(where(absent, 1, rho) / where(absent, 1, prior)))
-    return where(((rho > 0) & (prior == 0)).any(), jnp.inf, total)
+    terms = rho * jnp.log(where(absent, 1, rho) / where(absent, 1, prior))
+    return where((rho > 0) & (prior == 0), jnp.inf, terms).sum()
 
 
 def predict(predictions: Any, rho: Any = None) -> np.ndarray:
