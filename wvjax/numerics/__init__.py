@@ -14,15 +14,17 @@ from wvjax.numerics.arguments import (
 )
 from wvjax.numerics.elementary import (
     atanh_ratio,
+    exp_remainder,
     log_cosh,
     logit,
     removable,
     safe_log,
     safe_sqrt,
     sigmoid,
+    softplus,
     where,
 )
-from wvjax.numerics.switch import enclosed, exact
+from wvjax.numerics.switch import enclosed, exact, trusted
 
 # JAX rounds to float32 before a jitted function sees its input, so this cannot wait for a call.
 if "JAX_ENABLE_X64" not in os.environ:
@@ -37,6 +39,7 @@ __all__ = [
     "atanh_ratio",
     "enclosed",
     "exact",
+    "exp_remainder",
     "log_cosh",
     "logit",
     "quantity",
@@ -44,5 +47,7 @@ __all__ = [
     "safe_log",
     "safe_sqrt",
     "sigmoid",
+    "softplus",
+    "trusted",
     "where",
 ]

@@ -4,6 +4,7 @@ Each guard replaces the unsafe input as well as selecting the output: `where` al
 send 0 × ∞ back through the branch that it dropped.
 """
 
+import math
 from collections.abc import Callable, Sequence
 
 import jax.numpy as jnp
@@ -68,6 +69,17 @@ def sigmoid(x: Array) -> Array:
     odds = jnp.exp(where(x < 0, x, -x))
     tail = odds / (1 + odds)
     return where(x < 0, tail, 1 - tail)
+
+
+def softplus(x: Array) -> Array:
+    """log(1 + eˣ), with no overflow."""
+    return where(x < 0, 0, x) + jnp.log1p(jnp.exp(where(x < 0, x, -x)))
+
+
+def exp_remainder(x: Array) -> Array:
+    """(eˣ − 1 − x) / x², which is ½ at 0."""
+    series = [1 / math.factorial(k + 2) for k in range(13)]
+    return removable(x, lambda x: (jnp.expm1(x) - x) / x**2, series, radius=0.25)
 
 
 def log_cosh(x: Array) -> Array:

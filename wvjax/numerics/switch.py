@@ -5,7 +5,8 @@ would prove things about the approximation. Inside ``with exact(True)`` every fu
 must trace to its mathematical definition, or say by `enclosed` how far from it the result can be.
 """
 
-from typing import Any
+from collections.abc import Callable
+from typing import Any, TypeVar
 
 import jax
 import jax.numpy as jnp
@@ -16,12 +17,35 @@ from jax.interpreters import batching, mlir
 # A user context is part of the key of every jit cache, so the two traces never mix.
 exact: Any = jax.make_user_context(default_value=False)
 
+# The name by which an interpreter knows a call made through `trusted`.
+TRUSTED_CALL = "wvjax_trusted_bracket"
+
+Result = TypeVar("Result")
+
 
 def enclosed(value: Array, lower: Array, upper: Array) -> Array:
     """Return `value`, and tell ball arithmetic that the truth is anywhere in [lower, upper]."""
     if not exact.value:
         return value
     return _enclosed(*jnp.broadcast_arrays(value, lower, upper))
+
+
+def trusted(bracket: Callable[..., Result], *arrays: Array) -> Result:
+    """Call `bracket`, whose results are bounds that already allow for their own rounding.
+
+    Ball arithmetic runs it in floats, on its ordinary route, instead of interpreting it. Pass the
+    results through `enclosed`.
+    """
+    if not exact.value:
+        return bracket(*arrays)
+
+    def call(*arrays: Array) -> Result:
+        with exact(False):
+            return bracket(*arrays)
+
+    call.__name__ = TRUSTED_CALL
+    result: Result = jax.jit(call)(*arrays)
+    return result
 
 
 @jax.custom_jvp

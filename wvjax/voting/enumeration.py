@@ -8,7 +8,7 @@ from jax import Array
 from jaxtyping import Float
 
 from wvjax.numerics import where
-from wvjax.voting.ties import TIE_COST, Ties, loss
+from wvjax.voting.ties import TIE_COST, Ties
 
 
 def products(
@@ -43,7 +43,12 @@ def margins(weights: Float[Array, "*batch n"]) -> Float[Array, "*batch outcomes"
 
 def weighted_error(p: Array, weights: Array, width: Array, ties: Ties) -> Array:
     """The error of finite weights, when margins up to `width` are ties."""
-    return (masses(p) * loss(margins(weights), width[..., None], ties)).sum(axis=-1)
+    mass, margin, width = masses(p), margins(weights), width[..., None]
+    antimass = mass[..., ::-1]
+    # Choosing between the two masses, and not between 0 and 1, keeps a margin that balls cannot
+    # sign harmless where the masses agree, as they do for log-odds weights.
+    lost = where(margin < -width, mass, TIE_COST[ties] * (mass + antimass))
+    return 0.5 * where(margin > width, antimass, lost).sum(axis=-1)
 
 
 def optimal_error(p: Array, ties: Ties) -> Array:
