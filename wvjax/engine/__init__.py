@@ -1,0 +1,1 @@
+"""Scans, attacks and confirms claims about pure JAX functions. It knows nothing about voting."""

@@ -1,0 +1,1 @@
+"""Ball arithmetic over a jaxpr, so that a claim is written once and confirmed rigorously."""

@@ -1,0 +1,233 @@
+"""Evaluate a jaxpr in ball arithmetic, at flint's current precision."""
+
+import math
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+from typing import Any
+
+import jax
+import numpy as np
+from flint import arb
+from jax.extend.core import JaxprEqn, jaxpr_as_fun
+
+from wvjax.engine.balls import layout, operations, scalars
+from wvjax.engine.balls.operations import REAL, TRUTH, WHOLE, elementwise, held_as, kind_of
+from wvjax.engine.domains import is_rounded
+from wvjax.engine.walk import UndecidableError, Walk
+from wvjax.numerics.switch import TRUSTED_CALL
+
+# In units of one addition of balls: the interpreter's own cost for an equation, and a function's.
+_EQUATION_COST = 16
+_FUNCTION_COST = 8
+
+
+class OutOfBudgetError(Exception):
+    """The work would take more operations than are left."""
+
+
+@dataclass
+class Budget:
+    """A limit in operations and not in seconds, so that a run repeats exactly."""
+
+    left: float
+
+    def spend(self, operations: float) -> None:
+        if operations > self.left:
+            raise OutOfBudgetError
+        self.left -= operations
+
+
+def exact_balls(values: np.ndarray) -> np.ndarray:
+    with np.errstate(all="ignore"):
+        return np.asarray(np.frompyfunc(scalars.from_float, 1, 1)(values), object)
+
+
+class BallWalk(Walk):
+    """Encloses what a jaxpr would give on real numbers, free of rounding.
+
+    A constant with many significant bits is probably a rounded 0.1 or π: it is widened by `ulps`.
+    """
+
+    def __init__(self, budget: Budget, ulps: int) -> None:
+        self._budget = budget
+        self._ulps = ulps
+
+    def run(self, jaxpr: Any, inputs: Sequence[Any]) -> list[Any]:
+        # NumPy would report the floating-point flags that flint leaves behind.
+        with np.errstate(all="ignore"):
+            return super().run(jaxpr, inputs)
+
+    def constant(self, value: np.ndarray) -> np.ndarray:
+        kind = kind_of(value.dtype)
+        self._budget.spend(value.size)
+        if kind != REAL:
+            return value if kind == WHOLE else np.asarray(value * scalars.TRUE, np.int8)
+        limits = np.finfo(value.dtype)
+
+        def widened(x: float) -> scalars.Ball:
+            if math.isfinite(x) and is_rounded(x, 32 * (limits.nmant + 1) // 53):
+                return arb(x, arb(abs(x)) * (self._ulps * float(limits.eps)))
+            return scalars.from_float(x)
+
+        return np.asarray(np.frompyfunc(widened, 1, 1)(value), object)
+
+    def call(self, equation: JaxprEqn, jaxpr: Any, inputs: list[Any]) -> Sequence[Any]:
+        if equation.params.get("name") != TRUSTED_CALL:
+            return self.run(jaxpr, inputs)
+        floats = [_as_floats(x, a.aval) for x, a in zip(inputs, equation.invars, strict=True)]
+        # Compiling and running a bracket takes about as long as this much ball arithmetic.
+        self._budget.spend(50_000 + sum(x.size for x in floats))
+        outputs = map(np.asarray, jax.jit(jaxpr_as_fun(jaxpr))(*floats))
+        return [exact_balls(x) if x.dtype.kind == "f" else self.constant(x) for x in outputs]
+
+    def apply(self, equation: JaxprEqn, inputs: list[Any]) -> Sequence[Any]:
+        name = equation.primitive.name
+        avals: list[Any] = [out.aval for out in equation.outvars]
+        if name in layout.RULES:
+            self._budget.spend(_EQUATION_COST + sum(aval.size for aval in avals) / 16)
+            outputs = layout.RULES[name](*inputs, **equation.params)
+        else:
+            size = max((x.size for x in (*inputs, *avals)), default=0)
+            self._budget.spend(
+                _EQUATION_COST + size * (_FUNCTION_COST if name in scalars.FUNCTIONS else 1)
+            )
+            rule: Callable[..., Any] = getattr(self, f"_{name.replace('-', '_')}_rule", self._rule)
+            outputs = rule(equation, *inputs)
+        if not equation.primitive.multiple_results:
+            outputs = [outputs]
+        return [_stored(output, aval) for output, aval in zip(outputs, avals, strict=True)]
+
+    def _rule(self, equation: JaxprEqn, *inputs: np.ndarray) -> Any:
+        name, params = equation.primitive.name, equation.params
+        kind = _kinds(equation)[0] if inputs else REAL
+        if name.removeprefix("reduce_") in operations.FOLDS and "axes" in params:
+            step, empty = operations.FOLDS[name.removeprefix("reduce_")]
+            if inputs[0].size == 0:
+                aval: Any = equation.outvars[0].aval
+                return self.constant(np.full(aval.shape, empty, aval.dtype))
+            return operations.fold(elementwise(kind, step), inputs[0], params["axes"])
+        if name.removeprefix("cum") in operations.FOLDS and "axis" in params:
+            combine = elementwise(kind, operations.FOLDS[name.removeprefix("cum")][0])
+            return operations.running(combine, inputs[0], **params)
+        if name.startswith("scatter"):
+            combined = name.removeprefix("scatter").lstrip("-_")
+            target, indices, updates = inputs
+            combine = elementwise(kind, combined) if combined else None
+            return layout.scatter(equation, target.astype(object), indices, updates, combine)
+        return elementwise(kind, name)(*inputs)
+
+    def _select_n_rule(self, equation: JaxprEqn, which: np.ndarray, *cases: np.ndarray) -> Any:
+        kinds = _kinds(equation)
+        if kinds[0] == TRUTH:
+            return operations.select(kinds[1], which, cases[0], cases[-1])
+        return np.choose(which, cases, mode="clip")
+
+    def _convert_element_type_rule(self, equation: JaxprEqn, x: np.ndarray) -> Any:
+        return operations.convert(x, _kinds(equation)[0], kind_of(equation.params["new_dtype"]))
+
+    def _integer_pow_rule(self, equation: JaxprEqn, x: np.ndarray) -> Any:
+        power = scalars.integer_power if _kinds(equation)[0] == REAL else pow
+        return np.frompyfunc(power, 2, 1)(x, equation.params["y"])
+
+    def _round_rule(self, equation: JaxprEqn, x: np.ndarray) -> Any:
+        even = equation.params["rounding_method"] == jax.lax.RoundingMethod.TO_NEAREST_EVEN
+        return np.frompyfunc(lambda ball: scalars.nearest(ball, half_to_even=even), 1, 1)(x)
+
+    def _clamp_rule(self, equation: JaxprEqn, lo: Any, x: Any, hi: Any) -> Any:
+        kind = _kinds(equation)[0]
+        return elementwise(kind, "min")(elementwise(kind, "max")(x, lo), hi)
+
+    def _iota_rule(self, equation: JaxprEqn) -> Any:
+        params = equation.params
+        counts = np.indices(params["shape"])[params["dimension"]]
+        return operations.convert(counts, WHOLE, kind_of(params["dtype"]))
+
+    def _dot_general_rule(self, equation: JaxprEqn, a: np.ndarray, b: np.ndarray) -> Any:
+        aval: Any = equation.outvars[0].aval
+        numbers = equation.params["dimension_numbers"]
+        terms = math.prod(a.shape[axis] for axis in numbers[0][0])
+        if terms * aval.size == 0:
+            return self.constant(np.zeros(aval.shape, aval.dtype))
+        self._budget.spend(2 * terms * aval.size)
+        kind = kind_of(aval.dtype)
+        a, b = (
+            operations.convert(x, k, kind) for x, k in zip((a, b), _kinds(equation), strict=True)
+        )
+        return operations.dot(kind, a, b, numbers).reshape(aval.shape)
+
+    def _gather_rule(self, equation: JaxprEqn, x: np.ndarray, indices: np.ndarray) -> Any:
+        aval: Any = equation.outvars[0].aval
+        fill = self.constant(np.asarray(equation.params["fill_value"] or 0, aval.dtype))
+        return layout.gather(equation, x, indices, fill)
+
+    def _sort_rule(self, equation: JaxprEqn, *arrays: np.ndarray) -> Any:
+        axis, keys = equation.params["dimension"], equation.params["num_keys"]
+        self._budget.spend(4 * arrays[0].size * arrays[0].shape[axis].bit_length())
+        order = operations.sort_order(_kinds(equation)[:keys], arrays[:keys], axis)
+        return [np.take_along_axis(array, order, axis) for array in arrays]
+
+    def _argmin_rule(self, equation: JaxprEqn, x: np.ndarray) -> Any:
+        (axis,) = equation.params["axes"]
+        return operations.sort_order(_kinds(equation), [x], axis).take(0, axis)
+
+    def _argmax_rule(self, equation: JaxprEqn, x: np.ndarray) -> Any:
+        return self._argmin_rule(equation, scalars.TRUE - x if _kinds(equation) == [TRUTH] else -x)
+
+    def _cond_rule(self, equation: JaxprEqn, index: np.ndarray, *inputs: np.ndarray) -> Any:
+        branches = equation.params["branches"]
+        if equation.params.get("branches_platforms"):
+            return self.run(branches[-1], inputs)  # They all compute one function.
+        return self.run(branches[int(index)], inputs)
+
+    def _platform_index_rule(self, equation: JaxprEqn) -> Any:
+        return 0
+
+    def _while_rule(self, equation: JaxprEqn, *inputs: np.ndarray) -> Any:
+        params = equation.params
+        tested, fixed = params["cond_nconsts"], params["cond_nconsts"] + params["body_nconsts"]
+        state = list(inputs[fixed:])
+        while True:
+            self._budget.spend(_EQUATION_COST)
+            (going,) = self.run(params["cond_jaxpr"], [*inputs[:tested], *state])
+            going = operations.known(going, "the end of a loop")
+            if not going.any():
+                return state
+            # Under vmap each entry of the batch has a condition of its own, on the leading axes.
+            state = [
+                np.where(going.reshape(going.shape + (1,) * (old.ndim - going.ndim)), new, old)
+                for new, old in zip(
+                    self.run(params["body_jaxpr"], [*inputs[tested:fixed], *state]),
+                    state,
+                    strict=True,
+                )
+            ]
+
+    def _scan_rule(self, equation: JaxprEqn, *inputs: np.ndarray) -> Any:
+        carry, slices = self.scan(equation, list(inputs))
+        return [*carry, *(np.stack(steps) if steps else np.empty(0) for steps in slices)]
+
+
+def _kinds(equation: JaxprEqn) -> list[str]:
+    return [kind_of(getattr(atom.aval, "dtype", None)) for atom in equation.invars]
+
+
+def _stored(output: Any, aval: Any) -> np.ndarray:
+    if kind_of(aval.dtype) == WHOLE and getattr(output, "dtype", object) != aval.dtype:
+        output = np.asarray(output, object)
+    try:
+        array = np.asarray(output, held_as(aval.dtype))
+    except OverflowError:
+        raise UndecidableError(f"an integer overflows {aval.dtype}; convert it to float") from None
+    if array.size == 0:
+        return array.reshape(aval.shape)
+    return array if array.shape == aval.shape else np.broadcast_to(array, aval.shape)
+
+
+def _as_floats(x: np.ndarray, aval: Any) -> np.ndarray:
+    kind = kind_of(aval.dtype)
+    if kind != REAL:
+        return x if kind == WHOLE else operations.known(x, "a bracket's argument")
+    floats = x.astype(float).astype(aval.dtype)
+    if (elementwise(REAL, "eq")(x, exact_balls(floats)) != np.asarray(scalars.TRUE)).any():
+        raise UndecidableError("a bracket's argument is not exactly a float")
+    return floats

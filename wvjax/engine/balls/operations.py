@@ -1,0 +1,226 @@
+"""Primitives that compute, on arrays of balls, of integers, and of three-valued truths."""
+
+import functools
+import operator
+from collections.abc import Callable, Sequence
+from typing import Any
+
+import numpy as np
+from flint import arb
+
+from wvjax.engine.balls import scalars
+from wvjax.engine.balls.scalars import FALSE, MAYBE, TRUE
+from wvjax.engine.walk import UndecidableError
+
+# How an array is held, by the kind of its JAX type.
+REAL, WHOLE, TRUTH = "real", "whole", "truth"
+
+
+def kind_of(dtype: Any) -> str:
+    kinds = {"f": REAL, "i": WHOLE, "u": WHOLE, "b": TRUTH}
+    if getattr(dtype, "kind", None) not in kinds:
+        raise UndecidableError(f"numbers of type {dtype} are not supported")
+    return kinds[dtype.kind]
+
+
+def held_as(dtype: Any) -> Any:
+    return {REAL: object, WHOLE: dtype, TRUTH: np.int8}[kind_of(dtype)]
+
+
+def _each(function: Callable[..., Any], arity: int = 2) -> Any:
+    return np.frompyfunc(function, arity, 1)
+
+
+def _whole_quotient(a: int, b: int) -> int:
+    if b == 0:
+        raise UndecidableError("an integer is divided by 0")
+    return abs(a) // abs(b) * (1 if (a < 0) == (b < 0) else -1)
+
+
+def _truth_equal(a: np.ndarray, b: np.ndarray) -> Any:
+    return np.where((a == MAYBE) | (b == MAYBE), MAYBE, TRUE * (a == b))
+
+
+_add = _each(scalars.add)
+_less, _at_most, _equal = map(_each, (scalars.less, scalars.at_most, scalars.equal))
+
+# Integers are worked on as Python's own, so that an overflow shows when they are stored again.
+ELEMENTWISE: dict[str, dict[str, Any]] = {
+    REAL: {
+        **{name: _each(function, 1) for name, function in scalars.FUNCTIONS.items()},
+        "add": _add,
+        "add_any": _add,
+        "sub": _each(scalars.subtract),
+        "mul": _each(scalars.multiply),
+        "div": _each(scalars.divide),
+        "rem": _each(scalars.remainder),
+        "max": _each(scalars.maximum),
+        "min": _each(scalars.minimum),
+        "pow": _each(lambda x, y: scalars.power(x, arb(y) if isinstance(y, int) else y)),
+        "logaddexp": _each(lambda a, b: scalars.log(scalars.add(scalars.exp(a), scalars.exp(b)))),
+        "neg": _each(operator.neg, 1),
+        "abs": _each(scalars.absolute, 1),
+        "square": _each(lambda x: scalars.integer_power(x, 2), 1),
+        "one_minus_square": _each(
+            lambda x: scalars.subtract(scalars.ONE, scalars.integer_power(x, 2)), 1
+        ),
+        "is_finite": _each(scalars.is_finite, 1),
+        "regularized_incomplete_beta": _each(scalars.incomplete_beta, 3),
+        "enclosed": _each(lambda _, lower, upper: scalars.union(lower, upper), 3),
+        "lt": _less,
+        "le": _at_most,
+        "gt": lambda a, b: _less(b, a),
+        "ge": lambda a, b: _at_most(b, a),
+        "eq": _equal,
+        "ne": lambda a, b: TRUE - _equal(a, b),
+        "lt_to": _less,
+        "le_to": _at_most,
+        "eq_to": _equal,
+    },
+    WHOLE: {
+        **{name: _each(getattr(operator, name)) for name in ("add", "sub", "mul")},
+        **{
+            name: lambda a, b, name=name: TRUE * getattr(operator, name)(a, b)
+            for name in ("lt", "le", "gt", "ge", "eq", "ne")
+        },
+        "div": _each(_whole_quotient),
+        "rem": _each(lambda a, b: a - b * _whole_quotient(a, b)),
+        "neg": _each(operator.neg, 1),
+        "abs": _each(abs, 1),
+        "square": _each(lambda x: x * x, 1),
+        "sign": np.sign,
+        "max": np.maximum,
+        "min": np.minimum,
+        "and": np.bitwise_and,
+        "or": np.bitwise_or,
+        "xor": np.bitwise_xor,
+        "not": np.invert,
+        "shift_left": _each(lambda a, b: a << min(b, 64)),
+        "shift_right_arithmetic": np.right_shift,
+        "shift_right_logical": lambda a, b: (
+            a.view(f"u{a.itemsize}") >> b.view(f"u{b.itemsize}")
+        ).view(a.dtype),
+        "population_count": lambda a: np.bitwise_count(a.view(f"u{a.itemsize}")),
+    },
+    TRUTH: {
+        "and": np.minimum,
+        "or": np.maximum,
+        "min": np.minimum,
+        "max": np.maximum,
+        "not": lambda a: TRUE - a,
+        "eq": _truth_equal,
+        "ne": lambda a, b: TRUE - _truth_equal(a, b),
+        "xor": lambda a, b: TRUE - _truth_equal(a, b),
+    },
+}
+
+# The elementwise primitive behind each reduction, and its value over no entries.
+FOLDS: dict[str, tuple[str, Any]] = {
+    "sum": ("add", 0),
+    "prod": ("mul", 1),
+    "max": ("max", -np.inf),
+    "min": ("min", np.inf),
+    "and": ("and", True),
+    "or": ("or", False),
+    "logsumexp": ("logaddexp", -np.inf),
+}
+
+
+def elementwise(kind: str, name: str) -> Any:
+    if name not in ELEMENTWISE[kind]:
+        raise UndecidableError(f"the operation {name} is not supported in ball arithmetic")
+    return ELEMENTWISE[kind][name]
+
+
+def fold(combine: Any, x: np.ndarray, axes: Sequence[int]) -> Any:
+    kept = [size for axis, size in enumerate(x.shape) if axis not in axes]
+    rows = np.moveaxis(x, list(axes), range(len(axes))).reshape(-1, *kept)
+    return combine.reduce(rows.astype(object), axis=0)
+
+
+def running(combine: Any, x: np.ndarray, *, axis: int, reverse: bool) -> Any:
+    flipped = (axis,) if reverse else ()
+    return np.flip(combine.accumulate(np.flip(x, flipped).astype(object), axis=axis), flipped)
+
+
+def dot(kind: str, a: np.ndarray, b: np.ndarray, dimension_numbers: Any) -> Any:
+    def arranged(x: np.ndarray, summed: Sequence[int], batch: Sequence[int]) -> np.ndarray:
+        free = [axis for axis in range(x.ndim) if axis not in (*summed, *batch)]
+        sizes = [int(np.prod([x.shape[axis] for axis in axes])) for axes in (batch, free, summed)]
+        return x.transpose([*batch, *free, *summed]).reshape(sizes)
+
+    (a_summed, b_summed), (a_batch, b_batch) = dimension_numbers
+    a, b = arranged(a, a_summed, a_batch), arranged(b, b_summed, b_batch)
+    return fold(elementwise(kind, "add"), elementwise(kind, "mul")(a[:, :, None], b[:, None]), [3])
+
+
+def known(truths: np.ndarray, what: str) -> np.ndarray:
+    if (truths == MAYBE).any():
+        raise UndecidableError(f"{what} depends on a comparison that balls cannot settle")
+    return np.asarray(truths == TRUE)
+
+
+def either(kind: str, a: np.ndarray, b: np.ndarray) -> Any:
+    """What is known of a value that is `a` or `b`."""
+    if kind == REAL:
+        return _each(scalars.union)(a, b)
+    if kind == TRUTH:
+        return np.where(a == b, a, MAYBE)
+    known(np.where(a == b, TRUE, MAYBE), "an integer")
+    return a
+
+
+def select(kind: str, condition: np.ndarray, no: np.ndarray, yes: np.ndarray) -> np.ndarray:
+    condition, no, yes = np.broadcast_arrays(condition, no, yes)
+    result = np.where(condition == TRUE, yes, no)
+    open_ = condition == MAYBE
+    if open_.any():
+        result[open_] = either(kind, no[open_], yes[open_])
+    return result
+
+
+def convert(x: np.ndarray, source: str, target: str) -> Any:
+    # Between float types nothing changes: a claim is about real numbers.
+    if source == target:
+        return x.astype(object)
+    if target == TRUTH:
+        return elementwise(source, "ne")(x, np.asarray(scalars.ZERO if source == REAL else 0))
+    if source == TRUTH and target == REAL:
+        return np.array([scalars.ZERO, scalars.ZERO.union(scalars.ONE), scalars.ONE])[x]
+    if source == TRUTH:
+        return known(x, "an integer").astype(int)
+    return _each(arb if target == REAL else _to_integer, 1)(x)
+
+
+def _to_integer(x: scalars.Ball) -> int:
+    whole = scalars.truncate(x)
+    if not (scalars.is_real(whole) and whole.is_integer() and abs(whole) < 2**64):
+        raise UndecidableError("an integer is taken from a number that balls cannot place")
+    return int(whole.unique_fmpz())
+
+
+def sort_order(kinds: Sequence[str], keys: Sequence[np.ndarray], axis: int) -> np.ndarray:
+    """The stable order by the keys along an axis, if every comparison that it needs is proved."""
+    rows = [np.moveaxis(key, axis, -1) for key in keys]
+    order: np.ndarray = np.empty(rows[0].shape, int)
+    for index in np.ndindex(order.shape[:-1]):
+        lines = [(kind, row[index].tolist()) for kind, row in zip(kinds, rows, strict=True)]
+        by_keys = functools.cmp_to_key(functools.partial(_compare, lines))
+        order[index] = sorted(range(order.shape[-1]), key=by_keys)
+    return np.moveaxis(order, -1, axis)
+
+
+def _compare(lines: list[tuple[str, list[Any]]], i: int, j: int) -> int:
+    for kind, line in lines:
+        a, b = line[i], line[j]
+        if kind == REAL:
+            before, after = scalars.less(a, b), scalars.less(b, a)
+            unsettled = TRUE not in (before, after, scalars.equal(a, b))
+        else:
+            before, after = TRUE * (a < b), TRUE * (b < a)
+            unsettled = kind == TRUTH and MAYBE in (a, b)
+        if unsettled:
+            raise UndecidableError("a sort order depends on a comparison that balls cannot settle")
+        if (before, after) != (FALSE, FALSE):
+            return after - before
+    return 0

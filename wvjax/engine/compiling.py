@@ -1,0 +1,50 @@
+"""How much a jaxpr will cost, and compiling it no harder than that deserves."""
+
+import functools
+import math
+from collections.abc import Callable
+from typing import Any, NamedTuple
+
+import jax
+from jax.extend.core import Jaxpr, jaxprs_in_params
+
+# Below this many operations in all, XLA's optimiser takes longer than it saves.
+_WORTH_OPTIMISING = 2e9
+# The older emitters compile faster, where a release of XLA still has them.
+_QUICK = {"xla_backend_optimization_level": 0, "xla_cpu_use_fusion_emitters": False}
+
+
+class Cost(NamedTuple):
+    operations: int
+    largest_array: int
+
+
+def cost_of(jaxpr: Jaxpr) -> Cost:
+    """Count the entries that one evaluation computes, taking a `while` loop as one pass."""
+    operations, largest = 0, 1
+    for equation in jaxpr.eqns:
+        size = sum(math.prod(getattr(out.aval, "shape", ())) for out in equation.outvars)
+        operations, largest = operations + size, max(largest, size)
+        for inner in map(cost_of, jaxprs_in_params(equation.params)):
+            operations += inner.operations * equation.params.get("length", 1)
+            largest = max(largest, inner.largest_array)
+    return Cost(operations, largest)
+
+
+def compile_for(operations: float, function: Callable[..., Any], *arguments: Any) -> Any:
+    """An executable for arguments like these, which will do about `operations` in all its calls."""
+    options = _quick_options() if operations < _WORTH_OPTIMISING else None
+    return jax.jit(function).lower(*arguments).compile(options)
+
+
+@functools.cache
+def _quick_options() -> dict[str, Any]:
+    def accepted(name: str, value: Any) -> bool:
+        try:
+            jax.jit(lambda: 0).lower().compile({name: value})
+        except jax.errors.JaxRuntimeError:
+            return False
+        return True
+
+    on_cpu = jax.default_backend() == "cpu"
+    return {name: value for name, value in _QUICK.items() if on_cpu and accepted(name, value)}

@@ -1,0 +1,187 @@
+"""Everything learnt about one case of a claim: by scanning, attacking, and judging in balls."""
+
+import math
+from collections.abc import Callable, Iterator
+
+import numpy as np
+
+from wvjax.engine import sampling
+from wvjax.engine.attack import attack
+from wvjax.engine.balls.interpreter import Budget
+from wvjax.engine.cases import Case
+from wvjax.engine.claims import Claim
+from wvjax.engine.confirm import Judge, Judgement, Standing
+from wvjax.engine.results import Tightest, describe
+from wvjax.engine.scan import Scorer, Tally
+from wvjax.engine.statements import worst_entry
+
+# Enough for one point of a claim that enumerates 20 experts.
+_ONE_CANDIDATE = 3e7
+
+
+class Evidence:
+    """Floats propose and balls decide: a row is judged in balls at most once."""
+
+    def __init__(self, claim: Claim, case: Case, count: int, seed: list[int]) -> None:
+        self.case = case
+        self._claim = claim
+        self._blocks: Callable[[], Iterator[np.ndarray]] = lambda: sampling.sample(
+            case, count, seed
+        )
+        # Each rounded row has many variants, which must not outnumber the scan's own points.
+        self._to_round = max(1, count // 64)
+        self._trace = claim.trace(case)
+        self._scorer = Scorer(self._trace, case.dimension, count)
+        self._judge = Judge(claim, case)
+        self._judged: set[bytes] = set()
+        self._inside: set[bytes] = set()
+        self._outside: set[bytes] = set()
+        self._first = np.empty((0, case.dimension))
+        self.parts = list(self._trace.parts([0] * self._trace.structure.num_leaves))
+        self.tally = Tally(case.dimension, len(self.parts), claim.rtol)
+        self.witness: Tightest | None = None
+        self.tightest: Tightest | None = None
+        self.slight_excess = 0.0
+        self.doubt = ""
+        self.remark = ""
+        self.floats_erred = False
+
+    @property
+    def points(self) -> int:
+        """Scanned points that met the hypotheses, less those whose standing is still open."""
+        return self.tally.passed + self._candidates_in(self._inside)
+
+    @property
+    def unexamined(self) -> int:
+        return self.tally.candidate_count - self._candidates_in(self._inside | self._outside)
+
+    def scan(self, checkpoint: Callable[[], None]) -> None:
+        for rows in self._blocks():
+            checkpoint()
+            if len(rows):
+                self.tally.add(rows, self._scorer(rows))
+                self._first = self._first if len(self._first) else rows[:256].copy()
+        self._try_rounding()
+
+    def attack(self) -> None:
+        worst, with_slack = self.tally.worst.rows, self.tally.worst_with_slack.rows
+        starts = np.concatenate([worst[:1], with_slack[:24], worst[1:]])[:32]
+        try:
+            reached = np.unique(attack(self._claim, self.case, self._trace, starts), axis=0)
+        except (NotImplementedError, TypeError, ValueError) as problem:
+            cause = str(problem).strip().split("\n")[0]
+            if self._claim.smooth is not None:
+                raise ValueError(
+                    f"claim {self._claim.name} cannot be attacked: {cause}"
+                ) from problem
+            self.remark = f"not attacked, for want of a gradient: {cause}"
+            return
+        self.tally.note(reached, self._scorer(reached))
+        self._try_rounding()
+
+    def confirm(self, operations: float) -> None:
+        """Judge what floats call violations: the worst first, then the rest in the scan's order."""
+        worst = self.tally.worst
+        failing = worst.rows[worst.excess > self._claim.rtol]
+        if len(failing):
+            # Of those nearly as bad as the worst, the one with the fewest bits reads best.
+            mild = worst.excess[: len(failing)] < worst.excess[0] / 2
+            failing = failing[np.lexsort((_bits(failing), mild))]
+        fresh = self._fresh(np.concatenate([failing, self.tally.candidates]))
+        if not len(fresh):
+            return
+        if not self._examine(fresh[:1], Budget(_ONE_CANDIDATE), suspected=True):
+            self._doubt(fresh[0], "it is too large for ball arithmetic")
+        elif self.witness is None:
+            self._examine(fresh[1:], Budget(operations), suspected=True)
+
+    def audit(self, worst: int, first: int, budget: Budget) -> None:
+        """Judge some rows whatever floats say, since rounding can also hide a violation."""
+        suspects = self.tally.worst.rows[:worst]
+        rows = [suspects[:1], self.tally.nan_rows[:4], suspects[1:], self._first[:first]]
+        self._examine(self._fresh(np.concatenate(rows)), budget, suspected=False)
+
+    def audit_the_rest(self, budget: Budget) -> None:
+        for block in self._blocks():
+            rows = self._fresh(block)
+            if self._examine(rows, budget, suspected=False) < len(rows):
+                return
+
+    def tightest_in_floats(self) -> Tightest | None:
+        """For a claim that balls could not judge at all."""
+        if not len(self.tally.worst.rows):
+            return None
+        row = self.tally.worst.rows[0]
+        part, lhs, rhs = worst_entry(self._trace(row))
+        return Tightest(self.case.point(row), part, lhs, rhs, float(self.tally.worst.excess[0]))
+
+    def _try_rounding(self) -> None:
+        worst = self.tally.worst.rows
+        rows = sampling.rounded(self.case, worst[: self._to_round])
+        known = {row.tobytes() for row in worst}
+        rows = rows[[row.tobytes() not in known for row in rows]] if len(rows) else rows
+        if len(rows):
+            self.tally.note(rows, self._scorer(rows))
+
+    def _fresh(self, rows: np.ndarray) -> np.ndarray:
+        index = {row.tobytes(): i for i, row in reversed(list(enumerate(rows)))}
+        return rows[sorted(i for key, i in index.items() if key not in self._judged)]
+
+    def _examine(self, rows: np.ndarray, budget: Budget, *, suspected: bool) -> int:
+        """Judge rows until one is a witness or the budget ends, and count them."""
+        count = 0
+        for row, judgement in zip(rows, self._judge.judge(rows, budget), strict=False):
+            count += 1
+            self._record(row, judgement, suspected=suspected)
+            if self.witness is not None:
+                break
+        return count
+
+    def _record(self, row: np.ndarray, judgement: Judgement, *, suspected: bool) -> None:
+        self._judged.add(row.tobytes())
+        standing = judgement.standing
+        if standing is Standing.STRADDLES or (standing is Standing.UNKNOWN and suspected):
+            self._doubt(row, judgement.reason)
+        elif standing is Standing.UNKNOWN:
+            self.remark = f"some points were judged in floats alone: {judgement.reason}"
+        elif standing is Standing.OUTSIDE:
+            self.floats_erred |= suspected
+            self._outside.add(row.tobytes())
+        else:
+            self._inside.add(row.tobytes())
+            self.floats_erred |= suspected
+            place = self._place(row, judgement)
+            if standing is Standing.VIOLATES:
+                self.witness = place
+            if judgement.exceeds:
+                self.slight_excess = max(self.slight_excess, judgement.excess)
+            self.tightest = max(self.tightest or place, place, key=tightness)
+
+    def _place(self, row: np.ndarray, judgement: Judgement) -> Tightest:
+        return Tightest(
+            self.case.point(row), judgement.part, judgement.lhs, judgement.rhs, judgement.excess
+        )
+
+    def _doubt(self, row: np.ndarray, cause: str) -> None:
+        self.doubt = self.doubt or (
+            f"cannot settle {describe(self.case.point(row), exactly=True)}: {cause}"
+        )
+
+    def _candidates_in(self, judged: set[bytes]) -> int:
+        return sum(row.tobytes() in judged for row in self.tally.candidates)
+
+
+def tightness(place: Tightest) -> tuple[float, float]:
+    """Among equal excesses, prefer sides that are neither 0 nor ∞."""
+    size = max(abs(place.lhs), abs(place.rhs))
+    return place.excess, 0 < size < math.inf
+
+
+def _bits(rows: np.ndarray) -> np.ndarray:
+    """The length of each row when written in binary."""
+    return np.array(
+        [
+            sum(part.bit_length() for x in row for part in x.as_integer_ratio())
+            for row in rows.tolist()
+        ]
+    )

@@ -1,0 +1,92 @@
+"""Evaluate a claim on one case in floats, and keep what deserves a closer look."""
+
+from dataclasses import dataclass, field
+
+import jax
+import numpy as np
+
+from wvjax.engine.claims import Trace
+from wvjax.engine.compiling import compile_for, cost_of
+from wvjax.engine.statements import Score, score
+
+WORST = 64
+_CHUNK_ROWS = 2**12
+_CHUNK_NUMBERS = 2**22
+_CANDIDATE_NUMBERS = 2**20
+
+
+class Scorer:
+    """Scores any number of rows with one executable, in chunks of bounded memory."""
+
+    def __init__(self, trace: Trace, dimension: int, count: int) -> None:
+        cost = cost_of(trace.jaxpr.jaxpr)
+        self._size = max(1, min(_CHUNK_ROWS, _CHUNK_NUMBERS // cost.largest_array, count))
+        self._executable = compile_for(
+            cost.operations * count,
+            jax.vmap(lambda row: score(trace(row))),
+            jax.ShapeDtypeStruct((self._size, dimension), np.float64),
+        )
+
+    def __call__(self, rows: np.ndarray) -> Score:
+        padded = np.concatenate([rows, rows[:1].repeat(-len(rows) % self._size, axis=0)])
+        chunks = [
+            jax.device_get(self._executable(padded[start : start + self._size]))
+            for start in range(0, len(padded), self._size)
+        ]
+        return Score(*(np.concatenate(part)[: len(rows)] for part in zip(*chunks, strict=True)))
+
+
+@dataclass
+class Ranking:
+    """The rows with the greatest excess so far, the worst first."""
+
+    rows: np.ndarray
+    excess: np.ndarray = field(default_factory=lambda: np.empty(0))
+    difference: np.ndarray = field(default_factory=lambda: np.empty(0))
+
+    def offer(self, rows: np.ndarray, scores: Score, eligible: np.ndarray) -> None:
+        bar = self.excess[-1] if len(self.excess) == WORST else -np.inf
+        chosen = eligible & (scores.excess >= bar) & (scores.excess > -np.inf)
+        if not chosen.any():
+            return
+        excess = np.concatenate([self.excess, scores.excess[chosen]])
+        # When one side is 0 every relative excess is ±1, and the difference must tell them apart.
+        difference = np.concatenate([self.difference, scores.difference[chosen]])
+        order = np.lexsort((-difference, -excess))[:WORST]
+        self.rows = np.concatenate([self.rows, rows[chosen]])[order]
+        self.excess, self.difference = excess[order], difference[order]
+
+
+class Tally:
+    """What floats say about the rows of one case."""
+
+    def __init__(self, dimension: int, parts: int, rtol: float) -> None:
+        self._rtol = rtol
+        nothing = np.empty((0, dimension))
+        self.worst = Ranking(nothing)
+        # Equality at a degenerate point would crowd out every start from which an attack can climb.
+        self.worst_with_slack = Ranking(nothing)
+        self.passed = 0
+        self.met = np.zeros(parts, bool)
+        self.nan_count = 0
+        self.nan_rows = nothing
+        self.candidate_count = 0
+        self.candidates = nothing
+
+    def add(self, rows: np.ndarray, scores: Score) -> None:
+        """Count scanned rows, which must be distinct from all counted before."""
+        failing = scores.excess > self._rtol
+        self.passed += int((scores.met.any(axis=1) & ~failing & ~scores.is_nan).sum())
+        self.candidate_count += int(failing.sum())
+        if failing.any() and self.candidates.size < _CANDIDATE_NUMBERS:
+            self.candidates = np.concatenate([self.candidates, rows[failing]])
+        self.worst_with_slack.offer(rows, scores, scores.excess < -self._rtol)
+        self.note(rows, scores)
+
+    def note(self, rows: np.ndarray, scores: Score) -> None:
+        """Rank rows without counting them as passes: an attack may visit a point twice."""
+        self.met |= scores.met.any(axis=0)
+        self.nan_count += int(scores.is_nan.sum())
+        if scores.is_nan.any():
+            self.nan_rows = np.concatenate([self.nan_rows, rows[scores.is_nan]])[:WORST]
+        self.worst.offer(rows, scores, np.ones(len(rows), bool))

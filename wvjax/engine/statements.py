@@ -1,0 +1,124 @@
+"""What a claim's function returns, and how far a point is from breaking it."""
+
+from collections.abc import Mapping
+from dataclasses import KW_ONLY, dataclass
+from typing import Any, NamedTuple, TypeAlias
+
+import jax.numpy as jnp
+from jax import Array
+
+
+@dataclass(frozen=True)
+class AtMost:
+    """lhs ≤ rhs in every entry where the hypothesis `given` is true."""
+
+    lhs: Any
+    rhs: Any
+    _: KW_ONLY
+    given: Any = True
+
+
+@dataclass(frozen=True)
+class Equal:
+    """|lhs − rhs| ≤ `within` in every entry where `given` is true.
+
+    A limit is an `Equal` whose `within` is the rate at which the distance must shrink.
+    """
+
+    lhs: Any
+    rhs: Any
+    _: KW_ONLY
+    within: Any = 0
+    given: Any = True
+
+
+Statement: TypeAlias = AtMost | Equal | tuple[Any, Any]
+Statements: TypeAlias = Statement | Mapping[str, Statement]
+
+
+class Sides(NamedTuple):
+    """A statement as flat arrays of one length. `within` is None for an inequality."""
+
+    lhs: Any
+    rhs: Any
+    given: Any
+    within: Any = None
+
+
+def parts_of(returned: Any) -> dict[str, Sides]:
+    """The named parts of a claim's return value. A lone statement has the name ""."""
+    if not isinstance(returned, Mapping):
+        return {"": _sides(returned)}
+    if not returned:
+        raise ValueError("it returned an empty dict, which claims nothing")
+    return {str(name): _sides(statement) for name, statement in returned.items()}
+
+
+def _sides(statement: Any) -> Sides:
+    if isinstance(statement, tuple) and len(statement) == 2:
+        statement = AtMost(*statement)
+    if not isinstance(statement, AtMost | Equal):
+        kind = "an array" if isinstance(statement, Array) else type(statement).__name__
+        raise ValueError(
+            f"it returned {kind}; return the pair (lhs, rhs) to claim lhs ≤ rhs, "
+            "or AtMost, Equal, or a dict of those"
+        )
+    given = jnp.asarray(statement.given)
+    if given.dtype != bool:
+        raise ValueError(f"given must be true or false, such as x > 0, but has type {given.dtype}")
+    within = [statement.within] if isinstance(statement, Equal) else []
+    numbers = [jnp.asarray(side) for side in (statement.lhs, statement.rhs, *within)]
+    if any(jnp.iscomplexobj(side) for side in numbers):
+        raise ValueError("its sides must be real, not complex")
+    given, *flat = (x.ravel() for x in jnp.broadcast_arrays(given, *numbers))
+    if given.size == 0:
+        raise ValueError("its sides are empty arrays, which claim nothing")
+    lhs, rhs, *rest = (side.astype(float) for side in flat)
+    return Sides(lhs, rhs, given, *rest)
+
+
+class Score(NamedTuple):
+    """One point's standing in floats, over the entries whose hypothesis is met."""
+
+    excess: Any  # The greatest (lhs − rhs) / max(|lhs|, |rhs|); −∞ if no hypothesis is met.
+    difference: Any  # The greatest lhs − rhs.
+    is_nan: Any
+    met: Any  # For each part, whether any entry met its hypothesis.
+
+
+def score(parts: Mapping[str, Sides]) -> Score:
+    excess, difference, is_nan = (
+        jnp.concatenate(entries)
+        for entries in zip(*map(_entry_scores, parts.values()), strict=True)
+    )
+    met = jnp.stack([sides.given.any() for sides in parts.values()])
+    return Score(excess.max(), difference.max(), is_nan.any(), met)
+
+
+def worst_entry(parts: Mapping[str, Sides]) -> tuple[str, float, float]:
+    """The part, lhs and rhs of the entry that `score` reports, for concrete sides."""
+    excess = {name: _entry_scores(sides)[0] for name, sides in parts.items()}
+    name = max(excess, key=lambda name: float(excess[name].max()))
+    entry = excess[name].argmax()
+    return name, float(parts[name].lhs[entry]), float(parts[name].rhs[entry])
+
+
+def _entry_scores(sides: Sides) -> tuple[Array, Array, Array]:
+    lhs, rhs, given, within = sides
+    is_nan = jnp.isnan(lhs) | jnp.isnan(rhs)
+    infinite = jnp.isinf(lhs) | jnp.isinf(rhs)
+    difference = jnp.where(infinite & (lhs == rhs), 0, lhs - rhs)
+    if within is not None:
+        is_nan |= jnp.isnan(within)
+        difference = jnp.where(within == jnp.inf, -jnp.inf, jnp.abs(difference) - within)
+    scale = jnp.maximum(jnp.abs(lhs), jnp.abs(rhs))
+    # Against an infinite side, or between two zeros, only the sign is left.
+    ordinary = given & (scale > 0) & ~infinite & ~is_nan & jnp.isfinite(difference)
+    ratio = jnp.where(ordinary, difference, 0) / jnp.where(ordinary, scale, 1)
+    excess = jnp.where(ordinary, ratio.clip(-1e300), jnp.sign(difference))
+    counted = given & ~is_nan
+    return (
+        jnp.where(counted, excess, -jnp.inf),
+        jnp.where(counted, difference, -jnp.inf),
+        given & is_nan,
+    )

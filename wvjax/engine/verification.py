@@ -1,0 +1,169 @@
+"""Check claims: scan each case, attack the worst, and let ball arithmetic give the verdict."""
+
+import math
+import numbers
+import os
+import threading
+import zlib
+from collections.abc import Callable, Sequence
+from concurrent.futures import CancelledError, ThreadPoolExecutor, as_completed
+
+import jax
+import numpy as np
+
+from wvjax.engine.balls.interpreter import Budget
+from wvjax.engine.cases import split_into_cases
+from wvjax.engine.claims import Claim
+from wvjax.engine.evidence import Evidence, tightness
+from wvjax.engine.progress import progress_bar
+from wvjax.engine.results import Report, Result, describe
+from wvjax.engine.scan import WORST
+
+# Operations in ball arithmetic, at effort 1: for points that floats accuse, and for those that
+# they pass. Each takes about a microsecond.
+_CONFIRMING = 5e6
+_AUDITING = 4e5
+_FIRST = 256
+_FEWEST_POINTS = 16
+_MOST_THREADS = 4
+
+
+def verify_claims(claims: Sequence[Claim], *, seed: int, effort: float, progress: bool) -> Report:
+    """Verify claims side by side. No result depends on which others are checked with it."""
+    if not (isinstance(seed, numbers.Integral) and seed >= 0):
+        raise ValueError(f"seed must be a whole number of at least 0, not {seed!r}")
+    if not (isinstance(effort, numbers.Real) and 0 < effort <= 10_000):
+        raise ValueError(f"effort must be above 0 and at most 10,000, not {effort!r}")
+    stopping = threading.Event()
+
+    def checkpoint() -> None:
+        if stopping.is_set():
+            raise CancelledError
+
+    def verify_one(claim: Claim) -> Result:
+        with jax.enable_x64(True):
+            return _verify(claim, int(seed), effort, checkpoint)
+
+    # Most of the time goes to XLA's compiler, which releases the GIL.
+    pool = ThreadPoolExecutor(min(_MOST_THREADS, os.cpu_count() or 1))
+    try:
+        with progress_bar("Verifying", len(claims), show=progress) as advance:
+            futures = [pool.submit(verify_one, claim) for claim in claims]
+            for future in as_completed(futures):
+                future.result()
+                advance(1)
+    finally:
+        stopping.set()
+        pool.shutdown(cancel_futures=True)
+    return Report(future.result() for future in futures)
+
+
+def _verify(claim: Claim, seed: int, effort: float, checkpoint: Callable[[], None]) -> Result:
+    cases = split_into_cases(claim.domains)
+    count = max(_FEWEST_POINTS, math.ceil(claim.points * effort / len(cases)))
+    confirming = _CONFIRMING * max(1, effort) / len(cases)
+    gathered: list[Evidence] = []
+    # The smallest case comes first: its witnesses are the cheapest to confirm, and to understand.
+    for number, case in enumerate(cases):
+        checkpoint()
+        evidence = Evidence(claim, case, count, [seed, zlib.crc32(claim.name.encode()), number])
+        gathered.append(evidence)
+        evidence.scan(checkpoint)
+        evidence.confirm(confirming)
+        if evidence.witness:
+            return _result(claim, gathered)
+    for evidence in _to_attack(claim, gathered, effort):
+        checkpoint()
+        evidence.attack()
+        evidence.confirm(confirming)
+        if evidence.witness:
+            return _result(claim, gathered)
+    _audit(gathered, _AUDITING * max(1, effort), confirming)
+    return _result(claim, gathered)
+
+
+def _to_attack(claim: Claim, gathered: list[Evidence], effort: float) -> list[Evidence]:
+    def least_slack(evidence: Evidence) -> float:
+        # The last of the ranking, as one lucky point says little about a shape.
+        return -float(np.min(evidence.tally.worst_with_slack.excess, initial=0)) or math.inf
+
+    movable = [e for e in gathered if e.case.real_columns.any() and len(e.tally.worst.rows)]
+    if claim.attacks is None:
+        return movable
+    return sorted(movable, key=least_slack)[: math.ceil(claim.attacks * effort)]
+
+
+def _audit(gathered: list[Evidence], operations: float, if_floats_erred: float) -> None:
+    """Judge the worst points and the first, sharing them and the budget among the cases."""
+    excesses = np.sort(np.concatenate([evidence.tally.worst.excess for evidence in gathered]))
+    bar = excesses[-WORST:].min(initial=np.inf)
+    for done, evidence in enumerate(gathered):
+        budget = Budget(operations / (len(gathered) - done))
+        operations -= budget.left
+        worst = max(1, int((evidence.tally.worst.excess >= bar).sum()))
+        evidence.audit(worst, math.ceil(_FIRST / len(gathered)), budget)
+        operations += budget.left
+        if evidence.floats_erred and not evidence.witness:
+            evidence.audit_the_rest(Budget(if_floats_erred))
+        if evidence.witness:
+            return
+
+
+def _result(claim: Claim, gathered: list[Evidence]) -> Result:
+    points = sum(evidence.points for evidence in gathered)
+    unexamined = sum(evidence.unexamined for evidence in gathered)
+    if witness := next((e.witness for e in gathered if e.witness), None):
+        return Result(
+            claim.name,
+            "refuted",
+            claim.expect,
+            max(points, 1),
+            witness.point,
+            witness,
+            unexamined,
+            "",
+        )
+    places = [evidence.tightest for evidence in gathered if evidence.tightest]
+    if not places:
+        worst = max(gathered, key=lambda evidence: evidence.tally.worst.excess.max(initial=-np.inf))
+        places = list(filter(None, [worst.tightest_in_floats()]))
+    doubt = _doubt(gathered, points)
+    return Result(
+        claim.name,
+        "undecided" if doubt else "holds",
+        claim.expect,
+        points,
+        None,
+        max(places, key=tightness, default=None),
+        unexamined,
+        doubt or "; ".join(_remarks(gathered, unexamined)),
+    )
+
+
+def _doubt(gathered: list[Evidence], points: int) -> str:
+    """Why the claim cannot be said to hold, if it cannot."""
+    for evidence in gathered:
+        if evidence.tally.nan_count:
+            point = evidence.case.point(evidence.tally.nan_rows[0])
+            return f"a side is NaN at {describe(point, exactly=True)}"
+    if doubt := next((evidence.doubt for evidence in gathered if evidence.doubt), ""):
+        return doubt
+    parts = {part for evidence in gathered for part in evidence.parts}
+    met = {e.parts[i] for e in gathered for i in np.flatnonzero(e.tally.met)}
+    if not points:
+        return "no point met the hypotheses"
+    if parts - met:
+        return f"no point met the hypothesis of part {min(parts - met)!r}"
+    return ""
+
+
+def _remarks(gathered: list[Evidence], unexamined: int) -> list[str]:
+    remarks = list(dict.fromkeys(evidence.remark for evidence in gathered if evidence.remark))
+    if excess := max(evidence.slight_excess for evidence in gathered):
+        remarks.append(f"lhs exceeds rhs by a relative {excess:.2g}, which is within rtol")
+    if unexamined:
+        remarks.append(
+            f"{unexamined:,} points that fail in floats were not examined, and are not counted; "
+            "all that were examined failed by rounding alone"
+        )
+    return remarks
