@@ -3,20 +3,46 @@
 Importing this package turns on JAX's 64-bit mode, unless JAX_ENABLE_X64 is set.
 """
 
+from wvjax import bounds
+from wvjax.catalogue.lookup import verify
+from wvjax.engine.claims import claim
+from wvjax.engine.domains import Committee, Each, Integer, Real, Vector
+from wvjax.engine.statements import AtMost, Equal
 from wvjax.voting.committee import potential
 from wvjax.voting.errors import error, gap, log_error
+from wvjax.voting.estimated.errors import empirical_error, prior_error
+from wvjax.voting.estimated.weights import (
+    bayes_weights,
+    high_confidence_weights,
+    low_confidence_weights,
+)
 from wvjax.voting.majority import log_majority_error
 from wvjax.voting.rules import competence, decide, equal_weights, linear_weights, optimal_weights
 
 __all__ = [
+    "AtMost",
+    "Committee",
+    "Each",
+    "Equal",
+    "Integer",
+    "Real",
+    "Vector",
+    "bayes_weights",
+    "bounds",
+    "claim",
     "competence",
     "decide",
+    "empirical_error",
     "equal_weights",
     "error",
     "gap",
+    "high_confidence_weights",
     "linear_weights",
     "log_error",
     "log_majority_error",
+    "low_confidence_weights",
     "optimal_weights",
     "potential",
+    "prior_error",
+    "verify",
 ]

@@ -1,0 +1,1 @@
+"""The numbers behind searches, certificates, sweeps and figures."""
