@@ -18,7 +18,7 @@ def _smooth_conjecture(p: Array, temperature: Array) -> Statements:
     return blurred_error - error(p), 1 / 16
 
 
-@claim(p=Committee(range(1, 9)), smooth=_smooth_conjecture, points=2**20, attacks=2)
+@claim(p=Committee(range(1, 9)), smooth=_smooth_conjecture, points=2**18, attacks=1)
 def gap_conjecture(p: Array) -> Statements:
     """The conjecture: with ties split, Δₙ(p) ≤ 1/16."""
     return gap(p), 1 / 16

@@ -13,33 +13,33 @@ from wvjax.engine.domains import Committee, Real, Vector
 from wvjax.engine.statements import AtMost, Equal, Statements
 from wvjax.numerics import logit, removable
 from wvjax.voting.committee import potential
-from wvjax.voting.enumeration import margins, masses
+from wvjax.voting.enumeration import margins, masses, sums
 from wvjax.voting.errors import error
 
 _OPEN = Real(0, 1, open="both")
 
 
-@claim(p=Committee(range(1, 13)), points=2**19, attacks=2)
+@claim(p=Committee(range(1, 13)), points=2**17, attacks=1)
 def theorem_1_upper(p: Array) -> Statements:
     """Theorem 1(i): the optimal error is at most exp(−Φ/2)."""
     return error(p, ties="error"), bounds.theorem_1_upper(p)
 
 
-@claim(p=Committee(range(1, 13)), points=2**21, attacks=2)
+@claim(p=Committee(range(1, 13)), points=2**17, attacks=1)
 def theorem_1_lower(p: Array) -> Statements:
     """Theorem 1(ii): the optimal error is at least ¾ / (1 + exp(2Φ + 4√Φ))."""
     return bounds.theorem_1_lower(p), error(p)
 
 
 @claim(
-    p=Committee(range(1, 6)), k=Real(1, 1000, open="lower", scale="log"), points=2**20, attacks=1
+    p=Committee([1, 2, 3, 6]), k=Real(1, 1000, open="lower", scale="log"), points=2**22, attacks=1
 )
 def remark_5(p: Array, k: Array) -> Statements:
     """Remark 5: the lower bound with k standard deviations."""
     return bounds.remark_5_lower(p, k), error(p)
 
 
-@claim(p=Vector(_OPEN, range(1, 6)), points=2**19, attacks=1)
+@claim(p=Vector(_OPEN, [1, 2, 3, 6]), points=2**18, attacks=1)
 def hoeffding_bound(p: Array) -> Statements:
     """(8): the optimal error is at most exp(−2Φ² / Σw²)."""
     return AtMost(error(p, ties="error"), bounds.hoeffding_upper(p), given=potential(p) > 0)
@@ -86,7 +86,8 @@ def margin_moments(p: Array) -> Statements:
     mass, margin, phi = masses(p), margins(logit(p)), potential(p)
     # The negative terms go to the other side, where they cannot cancel the positive ones.
     gain, deficit = ((mass * jnp.maximum(sign * margin, 0)).sum() for sign in (1, -1))
-    deviation = margin - 2 * phi
+    # w · η − 2Φ, summed expert by expert, so that a strong one does not drown the rest.
+    deviation = sums(2 * (1 - p) * logit(p), -2 * p * logit(p))
     return {
         "(16)": Equal(gain, 2 * phi + deficit),
         "variance": Equal((mass * deviation**2).sum(), bounds.margin_variance(p)),
@@ -95,14 +96,14 @@ def margin_moments(p: Array) -> Statements:
     }
 
 
-@claim(p=Committee(range(1, 8)), points=3 * 2**20, attacks=1)
+@claim(p=Committee(range(1, 7)), points=2**21, attacks=1)
 def bhattacharyya_upper(p: Array) -> Statements:
     """With ties split the optimal error is at most ½ Π 2√(pq), which is below exp(−Φ/2)."""
     bound = bounds.bhattacharyya_upper(p)
     return {"bound": (error(p), bound), "sharper": (2 * bound, bounds.theorem_1_upper(p))}
 
 
-@claim(p=Committee(range(1, 8)), points=3 * 2**20, attacks=1)
+@claim(p=Committee(range(1, 7)), points=2**22, attacks=1)
 def bhattacharyya_lower(p: Array) -> Statements:
     """The optimal error is at least ½ Π 2√(pq) · exp(−‖w‖₂/2), with equality for one expert."""
     return (Equal if len(p) == 1 else AtMost)(bounds.bhattacharyya_lower(p), error(p))

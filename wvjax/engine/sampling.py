@@ -142,7 +142,7 @@ def _on_fine_grids(
 
 def _stepped_inward(mark: np.ndarray, offset: np.ndarray, lo: float, hi: float) -> np.ndarray:
     stepped = mark + offset
-    return np.where((stepped < lo) | (stepped > hi), mark - offset, stepped)
+    return np.asarray(np.where((stepped < lo) | (stepped > hi), mark - offset, stepped))
 
 
 class _Sieve:

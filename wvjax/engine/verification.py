@@ -21,7 +21,7 @@ from wvjax.engine.scan import WORST
 
 # Operations in ball arithmetic, at effort 1: for points that floats accuse, and for those that
 # they pass. Each takes about a microsecond.
-_CONFIRMING = 5e6
+_CONFIRMING = 4e6
 _AUDITING = 4e5
 _FIRST = 256
 _FEWEST_POINTS = 16

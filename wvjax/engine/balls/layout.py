@@ -25,7 +25,7 @@ def _reshape(x: np.ndarray, *, new_sizes: Any, dimensions: Any, **_: Any) -> np.
     return (x if dimensions is None else x.transpose(dimensions)).reshape(new_sizes)
 
 
-def _slice(x: np.ndarray, *, start_indices: Any, limit_indices: Any, strides: Any) -> np.ndarray:
+def _slice(x: np.ndarray, *, start_indices: Any, limit_indices: Any, strides: Any) -> Any:
     return x[_view(map(slice, start_indices, limit_indices, strides or [1] * x.ndim))]
 
 
@@ -43,7 +43,7 @@ def _updated(x: np.ndarray, update: np.ndarray, *starts: np.ndarray) -> np.ndarr
     return result
 
 
-def _pad(x: np.ndarray, value: np.ndarray, *, padding_config: Any) -> np.ndarray:
+def _pad(x: np.ndarray, value: np.ndarray, *, padding_config: Any) -> Any:
     shape, inside, kept = [], [], []
     for n, (before, after, between) in zip(x.shape, padding_config, strict=True):
         start, span = max(before, 0), max(0, n + (n - 1) * between)
