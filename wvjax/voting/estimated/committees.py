@@ -76,6 +76,17 @@ def rounded_up(trials: int) -> int:
     return min(rung for rung in _RUNGS if rung >= trials)
 
 
+def shared_capacity(needed: tuple[int, ...], chosen: int | None, limit: int) -> int:
+    """One capacity for all experts, where the cost is only the n × m entries of their tables."""
+    n, most = len(needed), max(needed)
+    if n * most > limit:
+        raise ValueError(
+            f"{n} experts with m up to {most} are too many: n × m may be {limit:,} at most; "
+            "simulate_empirical_error and simulate_prior_error have no limit"
+        )
+    return rounded_up(most) if chosen is None and n * rounded_up(most) <= limit else most
+
+
 def padded(
     needed: tuple[int, ...], work: Callable[[tuple[int, ...]], float], cheap: float
 ) -> tuple[int, ...]:

@@ -3,14 +3,14 @@
 import math
 from collections.abc import Callable
 from dataclasses import dataclass
-from typing import Any
+from typing import Any, get_args
 
 import jax.numpy as jnp
 import numpy as np
-from jax import Array
+from jax import Array, lax
 from jaxtyping import Float
 
-from wvjax.numerics import Competences, enclosed, exact, quantity
+from wvjax.numerics import Competences, enclosed, exact, quantity, trusted
 from wvjax.numerics.arguments import is_traced
 from wvjax.voting.estimated import committees, convolution, laws, outcomes
 from wvjax.voting.estimated.committees import EachPriorCount, EachTrials
@@ -180,10 +180,9 @@ def _empirical(
     plan: _Plan,
     ties: Ties,
 ) -> Array:
-    def law(agent: Agent, p: Array) -> laws.Law:
-        return laws.binomial(p, agent.m, agent.capacity)
-
-    return _batched(law, plan, ties, tie_tolerance, p=p, m=m, alpha=alpha, beta=beta)
+    return _batched(
+        laws.of_competences, plan, ties, tie_tolerance, p=p, m=m, alpha=alpha, beta=beta
+    )
 
 
 @quantity
@@ -196,27 +195,28 @@ def _prior(
     plan: _Plan,
     ties: Ties,
 ) -> Array:
-    def law(agent: Agent) -> laws.Law:
-        return laws.beta_binomial(agent.alpha, agent.beta, agent.m, agent.capacity)
-
-    return _batched(law, plan, ties, tie_tolerance, m=m, alpha=alpha, beta=beta)
+    return _batched(laws.beta_binomial, plan, ties, tie_tolerance, m=m, alpha=alpha, beta=beta)
 
 
 def _batched(
-    law: Callable[..., laws.Law], plan: _Plan, ties: Ties, tolerance: Array | None, **arrays: Array
+    law_of: Callable[..., laws.Law],
+    plan: _Plan,
+    ties: Ties,
+    tolerance: Array | None,
+    **arrays: Array,
 ) -> Array:
-    def one(
-        m: Array, alpha: Array, beta: Array, width: Array | None = None, **rest: Array
-    ) -> Array:
-        agent = Agent(plan.rule, m, alpha, beta, max(plan.capacities), plan.folded)
-        error = _error(agent, law(agent, **rest), plan, None if width is None else width[0], ties)
-        valid = (m <= np.array(plan.capacities)).all()
-        if callable(plan.rule):
-            valid &= ~jnp.isnan(agent.weights()).any()
-        return committees.nan_unless(valid, error)
+    def one(m: Array, tolerance: Array | None = None, **reals: Array) -> Array:
+        agent = Agent(
+            plan.rule, m, reals["alpha"], reals["beta"], max(plan.capacities), plan.folded
+        )
+        law = law_of(m=m, capacity=agent.capacity, **reals)
+        error = _error(agent, law, plan, None if tolerance is None else tolerance[0], ties)
+        return committees.nan_unless(agent.valid(), error)
 
+    if exact.value and not plan.on_lattice and math.prod(plan.sizes) > _MAX_LISTED:
+        return _enclosure(law_of, plan, ties, tolerance, arrays)
     if tolerance is not None:
-        arrays["width"] = tolerance[..., None]
+        arrays["tolerance"] = tolerance[..., None]
     errors: Array = committees.over_batch(one, arrays, plan.entries)
     return errors
 
@@ -225,10 +225,32 @@ def _error(agent: Agent, law: laws.Law, plan: _Plan, tolerance: Array | None, ti
     terms = tabulate(agent, law)
     if plan.on_lattice:
         return convolution.error_on_lattice(terms.masses, agent.m.sum(), ties)
-    if exact.value and math.prod(plan.sizes) <= _MAX_LISTED:
+    if exact.value:
         masses = outcomes.combine(jnp.multiply, terms.masses, plan.sizes)
         return (masses * outcomes.losses(agent, plan.sizes, tolerance, ties)).sum()
-    # The search needs its tolerance, so under the exact switch it proves nothing.
-    with exact(False):
-        error = convolution.error_by_halves(terms, agent.possible(), plan.sizes, tolerance, ties)
-    return enclosed(error, jnp.zeros_like(error), jnp.ones_like(error))
+    return convolution.error_by_halves(terms, agent.possible(), plan.sizes, tolerance, ties)
+
+
+def _enclosure(
+    law_of: Callable[..., laws.Law],
+    plan: _Plan,
+    ties: Ties,
+    tolerance: Array | None,
+    arrays: dict[str, Array],
+) -> Array:
+    """Too many outcomes to list: the truth is between the chances of losing and of not winning."""
+
+    def under_both_rules(*values: Array) -> dict[Ties, Array]:
+        named = dict(zip(arrays, values, strict=True))
+        return {rule: _batched(law_of, plan, rule, tolerance, **named) for rule in get_args(Ties)}
+
+    errors = trusted(under_both_rules, *map(lax.stop_gradient, arrays.values()))
+    split, most = errors["split"], errors["error"]
+    limits = np.finfo(most.dtype)
+    # Nothing is known of the rounding in a user's rule, or of what another tolerance hides.
+    if callable(plan.rule) or tolerance is not None:
+        rounding = jnp.ones_like(most)
+    else:
+        roundings = 64 * (sum(plan.sizes) + math.isqrt(math.prod(plan.sizes)))
+        rounding = roundings * (float(limits.eps) * most + float(limits.tiny / limits.eps))
+    return enclosed(errors[ties], 2 * split - most - rounding, most + rounding)

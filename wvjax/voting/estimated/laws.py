@@ -44,6 +44,11 @@ def beta_binomial(alpha: Array, beta: Array, m: Array, capacity: int) -> Law:
     return Law((m - k) * (alpha + k), fall, (alpha + k) / total, (beta + (m - k)) / total)
 
 
+def of_competences(p: Array, m: Array, capacity: int, **assumed_prior: Array) -> Law:
+    """The law behind `empirical_error`, in which the prior that a rule assumes has no part."""
+    return binomial(p, m, capacity)
+
+
 def chances(law: Law) -> Float[Array, "n columns"]:
     """P(K = k).
 
@@ -63,6 +68,12 @@ def log_chances(law: Law) -> Float[Array, "n columns"]:
     logs = lax.cumsum(rightward, last) + lax.cumsum(leftward, last, reverse=True)
     logs -= logs.max(axis=-1, keepdims=True)
     return logs - jnp.log(jnp.exp(logs).sum(axis=-1, keepdims=True))
+
+
+def chance_of_any(each: Float[Array, " n"]) -> Array:
+    """The chance that some of independent events happen, without taking a product from 1."""
+    none_before = jnp.cumprod(jnp.concatenate([jnp.ones_like(each[:1]), 1 - each[:-1]]))
+    return (none_before * each).sum()
 
 
 def _steps(law: Law) -> tuple[Array, Array]:

@@ -57,6 +57,11 @@ class Agent(NamedTuple):
         opposite = where(k <= m, m - k, k)
         return add(right, jnp.take_along_axis(wrong, opposite, axis=1, mode="clip"))
 
+    def valid(self) -> Array:
+        """Whether every record fits the table and has a weight."""
+        fits = (self.m <= self.capacity).all()
+        return fits & ~jnp.isnan(self.weights()).any() if callable(self.rule) else fits
+
     def possible(self) -> Array:
         """Which values are not padding."""
         within = jnp.arange(self.capacity + 1)[None] <= self.m[:, None]
@@ -79,6 +84,4 @@ def tabulate(agent: Agent, law: laws.Law) -> Terms:
 
 def chance_misled(terms: Terms) -> Array:
     """The chance that some term is −∞, which is a mistake whatever the others are (footnote 5)."""
-    misled = where(terms.values == -jnp.inf, terms.masses, 0).sum(axis=-1)
-    none_before = jnp.cumprod(jnp.concatenate([jnp.ones_like(misled[:1]), 1 - misled[:-1]]))
-    return (none_before * misled).sum()
+    return laws.chance_of_any(where(terms.values == -jnp.inf, terms.masses, 0).sum(axis=-1))
