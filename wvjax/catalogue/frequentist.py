@@ -1,0 +1,162 @@
+"""Section 4: the low-confidence rule, the high-confidence rule, and the adaptive agent."""
+
+from collections.abc import Callable
+
+import jax.numpy as jnp
+import numpy as np
+from jax import Array
+
+from wvjax.bounds import frequentist as bounds
+from wvjax.bounds.known import theorem_1_upper
+from wvjax.engine.claims import claim
+from wvjax.engine.domains import Committee, Each, Integer, Real, Vector
+from wvjax.engine.statements import AtMost, Equal, Statements
+from wvjax.numerics import logit, safe_sqrt
+from wvjax.voting.committee import potential
+from wvjax.voting.estimated import laws
+from wvjax.voting.estimated.adaptive import adaptive_error
+from wvjax.voting.estimated.errors import empirical_error
+from wvjax.voting.estimated.intervals import log_empirical_error_interval
+from wvjax.voting.estimated.weights import high_confidence_weights
+
+_SHORT, _LONG, _VERY_LONG = 8, 1000, 8000
+# For n experts, the longest records whose profiles are listed.
+_ADAPTIVE_CAPACITY = {1: 400, 2: 100, 3: 36, 4: 17}
+_LONG_RECORDS = Vector(Integer(1, _LONG), like="p")
+_SHARES = Vector(Real(0, 1), like="p")
+
+
+@claim(p=Committee([1, 4]), m=Vector(Integer(1, _SHORT), like="p"), points=2**13, attacks=1)
+def low_confidence_bound(p: Array, m: Array) -> Statements:
+    """(35): the low-confidence rule errs at most exp(−(8/n)(Σ(p − ½)²)²)."""
+    error = empirical_error(p, m, "low_confidence", ties="error", capacity=_SHORT)
+    bound = bounds.low_confidence_upper(p)
+    return AtMost(error, bound, given=bound < 1)
+
+
+@claim(n=Each(16, 256), edge=Real(0.4, 0.5), m=Integer(1, 3), points=2**8, attacks=1)
+def theorem_7(n: int, edge: Array, m: Array) -> Statements:
+    """Theorem 7: as s = Σ(p − ½)²/√n grows the error tends to 0, as exp(−8s²), to within 4e-3."""
+    # The edges fade, and alternate in sign, yet s grows as the fourth root of n.
+    p = 0.5 + edge * (-1.0) ** np.arange(n) * np.arange(1, n + 1) ** -0.125
+    error = empirical_error(p, m, "low_confidence", ties="error", capacity=3)
+    return Equal(error, 0, within=jnp.exp(-8 * ((p - 0.5) ** 2).sum() ** 2 / n))
+
+
+def _chance_of_any(p: Array, m: Array, happens: Callable[[Array, Array], Array]) -> Array:
+    """The exact chance that `happens(k, m)` for some expert, from binomial probabilities."""
+    chances = laws.chances(laws.binomial(p, m, _LONG))
+    each = jnp.where(happens(*laws.records(m, _LONG, p.dtype)), chances, 0).sum(axis=-1)
+    return laws.chance_of_any(each)
+
+
+@claim(
+    p=Committee([1, 3]), m=_LONG_RECORDS, accuracy=Real(0, 1, open="both"), points=2**12, attacks=1
+)
+def lemma_8(p: Array, m: Array, accuracy: Array) -> Statements:
+    """Lemma 8: under (38), some p̂/p leaves (1 − ε̃, 1 + ε̃) with probability at most δ."""
+    means = (m * p)[:, None]
+    chance = _chance_of_any(p, m, lambda k, _: jnp.abs(k - means) >= accuracy * means)
+    delta = bounds.lemma_8_upper(p, m, accuracy)
+    return AtMost(chance, delta, given=delta < 1)
+
+
+@claim(p=Real(0, 1, open="both"), epsilon=Real(0, 5, open="both"), share=Real(-1, 1), points=2**16)
+def lemma_9(p: Array, epsilon: Array, share: Array) -> Statements:
+    """Lemma 9: if p̂/p and q̂/q are within ε̃ of 1, the estimated weight is within ε of the true."""
+    # p̂ − p, which covers just the values that meet the hypothesis.
+    shift = share * bounds.lemma_9_accuracy(epsilon) * jnp.minimum(p, 1 - p)
+    return jnp.abs(jnp.log1p(shift / p) - jnp.log1p(-shift / (1 - p))), epsilon
+
+
+@claim(x=Real(0, 0.9), points=2**16)
+def footnote_6(x: Array) -> Statements:
+    """Footnote 6: log(1 − x) ≥ −x − 2x² up to x = 0.9."""
+    return -x - 2 * x**2, jnp.log1p(-x)
+
+
+@claim(
+    p=Vector(Real(0, 1, open="both"), [1, 3]),
+    m=_LONG_RECORDS,
+    epsilon=Real(0, 5, open="lower"),
+    points=2**12,
+    attacks=1,
+)
+def corollary_10(p: Array, m: Array, epsilon: Array) -> Statements:
+    """Corollary 10: some high-confidence weight is off by over ε with probability at most δ."""
+    true = logit(p)[:, None]
+    chance = _chance_of_any(
+        p, m, lambda k, m: jnp.abs(high_confidence_weights(k, m) - true) > epsilon
+    )
+    delta = bounds.corollary_10_upper(p, m, epsilon)
+    return AtMost(chance, delta, given=delta < 1)
+
+
+@claim(
+    p=Committee(range(1, 4), 0.8, 0.95),
+    epsilon=Real(0.25, 2.5),
+    delta=Real(2**-10, 0.5, scale="log"),
+    surplus=Real(1, 1.5),
+    points=3 * 2**7,
+    attacks=1,
+)
+def theorem_11(p: Array, epsilon: Array, delta: Array, surplus: Array) -> Statements:
+    """Theorem 11: with the trials of (39), the high-confidence rule errs at most (40)."""
+    needed = bounds.theorem_11_trials(p, epsilon, delta)
+    m = jnp.ceil(jnp.minimum(surplus * needed, _VERY_LONG)).astype(int)
+    if len(p) < 3:
+        error = empirical_error(p, m, "high_confidence", ties="error", capacity=_VERY_LONG)
+    else:
+        # The exact value would take seconds a point, so the bracket's harder end stands for it.
+        ends = log_empirical_error_interval(
+            p, m, "high_confidence", capacity=_VERY_LONG, points=2**10
+        )
+        error = jnp.exp(ends.upper)
+    bound = bounds.theorem_11_upper(p, epsilon, delta)
+    return AtMost(error, bound, given=(m >= needed).all() & (bound < 1))
+
+
+@claim(p=Committee([1, 5], 0.01, 0.99), m=Real(1e3, 1e18, scale="log"), points=2**15, attacks=1)
+def remark_12(p: Array, m: Array) -> Statements:
+    """Remark 12: (40) tends to Theorem 1(i) at the rate √(log(m)/m), to within 1e-6."""
+    n, delta = len(p), 1 / m
+    accuracy = jnp.sqrt(3 * jnp.log(4 * n / delta) / (m * jnp.minimum(p, 1 - p).min()))
+    epsilon = jnp.minimum(2 * accuracy + 4 * accuracy**2, 5)
+    allowed = (accuracy < 0.875) & (epsilon * n < 2 * potential(p))
+    bound = bounds.theorem_11_upper(p, epsilon, delta)
+    return {
+        "(39)": Equal(bounds.theorem_11_trials(p, epsilon, delta).max(), m, given=allowed),
+        "limit": Equal(bound, theorem_1_upper(p), within=delta + epsilon * n / 2, given=allowed),
+    }
+
+
+@claim(p=Real(0, 1), m=Integer(1, 200, scale="log"), points=2**14)
+def mean_absolute_deviation(p: Array, m: Array) -> Statements:
+    """In the proof of Theorem 13: E|p̂ − p| ≤ √(pq/m)."""
+    k, trials = laws.records(m, 200, p.dtype)
+    deviation = (laws.chances(laws.binomial(p, m, 200)) * jnp.abs(k / trials - p)).sum()
+    return deviation, safe_sqrt(p * (1 - p) / m)
+
+
+def _fooled(p: Array, length: Array, excess: Array, least: Callable[[Array], Array]) -> AtMost:
+    """`length` places each m from n² + 1 to its capacity, and `excess` δ from its least to 1."""
+    shortest, capacity = len(p) ** 2 + 1, _ADAPTIVE_CAPACITY[len(p)]
+    m = shortest + jnp.floor(length * (capacity - shortest)).astype(int)
+    delta = least(m) + excess * (1 - least(m))
+    chances = adaptive_error(p, m, delta, ties="error", capacity=capacity)
+    return AtMost(chances.confident_mistake, delta)
+
+
+_EXCESS = Real(0, 1, open="upper")
+
+
+@claim(p=Committee(range(1, 5)), length=_SHARES, excess=_EXCESS, points=2**10, attacks=1)
+def theorem_13(p: Array, length: Array, excess: Array) -> Statements:
+    """Theorem 13: for δ ≥ Σ 1/√m, the adaptive agent has P(confident and wrong) ≤ δ."""
+    return _fooled(p, length, excess, bounds.theorem_13_delta)
+
+
+@claim(p=Committee(range(1, 5)), length=_SHARES, excess=_EXCESS, points=2**10, attacks=1)
+def remark_15(p: Array, length: Array, excess: Array) -> Statements:
+    """Remark 15: the same holds down to δ = 2(1 − Π(1 − 1/(2√m)))."""
+    return _fooled(p, length, excess, bounds.remark_15_delta)
