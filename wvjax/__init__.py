@@ -8,9 +8,13 @@ from wvjax.catalogue.lookup import verify
 from wvjax.engine.claims import claim
 from wvjax.engine.domains import Committee, Each, Integer, Real, Vector
 from wvjax.engine.statements import AtMost, Equal
+from wvjax.studies.simulation import simulate_empirical_error, simulate_prior_error
+from wvjax.voting.asymmetric import asymmetric_error, asymmetric_weights
 from wvjax.voting.committee import potential
 from wvjax.voting.errors import error, gap, log_error
+from wvjax.voting.estimated.adaptive import adaptive_error, adaptive_weights
 from wvjax.voting.estimated.errors import empirical_error, prior_error
+from wvjax.voting.estimated.intervals import log_empirical_error_interval, log_prior_error_interval
 from wvjax.voting.estimated.weights import (
     bayes_weights,
     high_confidence_weights,
@@ -27,6 +31,10 @@ __all__ = [
     "Integer",
     "Real",
     "Vector",
+    "adaptive_error",
+    "adaptive_weights",
+    "asymmetric_error",
+    "asymmetric_weights",
     "bayes_weights",
     "bounds",
     "claim",
@@ -38,11 +46,15 @@ __all__ = [
     "gap",
     "high_confidence_weights",
     "linear_weights",
+    "log_empirical_error_interval",
     "log_error",
     "log_majority_error",
+    "log_prior_error_interval",
     "low_confidence_weights",
     "optimal_weights",
     "potential",
     "prior_error",
+    "simulate_empirical_error",
+    "simulate_prior_error",
     "verify",
 ]

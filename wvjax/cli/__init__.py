@@ -7,7 +7,7 @@ from collections.abc import Sequence
 
 from cyclopts import App, CycloptsError, Parameter
 
-from wvjax.cli import error, verify
+from wvjax.cli import error, figures, verify
 
 BAD_INPUT = 2
 INTERRUPTED = 130
@@ -22,6 +22,7 @@ app = App(
 )
 app.command(verify.verify)
 app.command(error.error)
+app.command(figures.figures)
 
 
 def main(arguments: Sequence[str] | None = None) -> int:
