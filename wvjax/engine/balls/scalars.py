@@ -178,7 +178,7 @@ FUNCTIONS: dict[str, Callable[[Ball], Ball]] = {
     "log1p": function(arb.log1p, (nan, inf), {-1: -inf}),
     "sqrt": function(arb.sqrt, (nan, inf)),
     "rsqrt": function(arb.rsqrt, (nan, 0)),
-    "cbrt": function(lambda x: x.sgn() * abs(x).root(3), (-inf, inf)),
+    "cbrt": function(lambda x: x if x == 0 else x.sgn() * abs(x).root(3), (-inf, inf)),
     "logistic": function(lambda x: 1 / (1 + (-x).exp()), (0, 1)),
     "sin": function(arb.sin),
     "cos": function(arb.cos),

@@ -1,0 +1,96 @@
+import json
+
+import pytest
+
+from wvjax.cli import main
+
+CLAIMS = """
+import jax.numpy as jnp
+from wvjax import Integer, claim
+
+print("loading")
+
+@claim(n=Integer(1, 50))
+def log_below_line(n):
+    print("tracing")
+    return jnp.log(1.0 + n), n
+
+@claim(n=Integer(1, 50){options})
+def cube_below_power(n):
+    return n**3, 2.0**n
+"""
+
+
+def run(capsys, *arguments):
+    status = main(["verify", *map(str, arguments)])
+    return status, *capsys.readouterr()
+
+
+def write(tmp_path, text, encoding="utf-8"):
+    path = tmp_path / "my claims.py"
+    path.write_text(text, encoding, newline="\r\n")
+    return path
+
+
+def test_a_file_of_claims_gives_strict_json_alone(tmp_path, capsys):
+    path = write(tmp_path, CLAIMS.format(options=""), "utf-8-sig")
+    status, out, err = run(capsys, path, "--json", "--seed", 5)
+    true, false = json.loads(out, parse_constant=pytest.fail)
+    assert status == 1
+    assert "loading" in err
+    assert (true["name"], true["verdict"], true["points"]) == ("log_below_line", "holds", 50)
+    assert (false["verdict"], false["expected"]) == ("refuted", "holds")
+    assert 2 <= false["witness"]["n"] <= 9
+
+
+def test_expected_verdicts_give_a_table_and_status_0(tmp_path, capsys):
+    path = write(tmp_path, CLAIMS.format(options=', expect="refuted"'))
+    status, out, _ = run(capsys, path, "threshold_as_printed", "--effort", 0.5)
+    assert status == 0
+    assert "witness gamma = " in out
+    assert "holds: 1, refuted: 2, undecided: 0" in out
+    assert out.endswith("All as expected.\n")
+
+
+def test_the_list_states_every_claim(capsys):
+    status, out, _ = run(capsys, "--list", "--json")
+    statements = {row["name"]: row["statement"] for row in json.loads(out)}
+    assert status == 0
+    assert statements["theorem_1_upper"].startswith("Theorem 1(i)")
+    assert all(statements.values())
+
+
+def assert_refused(outcome, message):
+    status, out, err = outcome
+    assert (status, out, err.count("\n")) == (2, "", 1)
+    assert message in err
+
+
+@pytest.mark.parametrize(
+    ("arguments", "message"),
+    [
+        (["theorem1_upper"], "did you mean theorem_1_upper"),
+        (["missing.py"], "missing.py: no such file"),
+        (["lemma_3", "--effort", "0"], "effort must be above 0"),
+        (["lemma_3", "--seed", "-1"], "seed must be a whole number"),
+        (["lemma_3", "--seed", "x"], "--seed"),
+        (["--sed", "1"], "--sed"),
+    ],
+)
+def test_a_bad_argument_gets_one_message(capsys, arguments, message):
+    assert_refused(run(capsys, *arguments), message)
+
+
+@pytest.mark.parametrize(
+    ("text", "encoding", "message"),
+    [
+        ("x = 1\n", "utf-8", "holds no claims"),
+        ("x = 1\ndef f(:\n", "utf-8", "line 2: invalid syntax"),
+        ("x = 1\nimport nothing_such\n", "utf-8", "line 2: ModuleNotFoundError"),
+        ("raise SystemExit(0)\n", "utf-8", "line 1: SystemExit"),
+        ("x = 1\n", "utf-16", "save it as UTF-8"),
+        ("from wvjax import *\nf = claim()(lambda: (error([1.2]), 1))\n", "utf-8", "p[0] is 1.2"),
+    ],
+)
+def test_a_bad_file_gets_one_message(tmp_path, capsys, text, encoding, message):
+    assert_refused(run(capsys, write(tmp_path, text, encoding)), message)
