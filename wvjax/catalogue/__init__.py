@@ -1,7 +1,6 @@
 """The claims, one module for each part of a source. Numbers refer to Berend and Kontorovich."""
 
-# In the order in which they are reported. They are imported on first use.
-MODULES = (
+KNOWN_COMPETENCES = (
     "naive_bayes",
     "potential_bounds",
     "asymptotics",
@@ -9,3 +8,6 @@ MODULES = (
     "appendix",
     "linear_rule",
 )
+
+# In the order in which they are reported. They are imported on first use.
+MODULES = (*KNOWN_COMPETENCES,)

@@ -1,48 +1,85 @@
-"""Push the worst points of a scan toward a violation."""
+"""Push the worst points of a scan toward a violation.
 
-import functools
+Slopes are central differences from the scan's own executable, over a width that shrinks with the
+step. Compiling a claim's gradient would take ten times as long as the whole attack, and differences
+also see across small jumps and through operations that have no derivative.
+"""
+
+import dataclasses
 
 import jax
-import jax.numpy as jnp
 import numpy as np
-from jax import Array
 
-from wvjax.engine.ascent import Schedule, ascend
 from wvjax.engine.cases import Case
-from wvjax.engine.claims import Claim, Trace
-from wvjax.engine.compiling import compile_for, cost_of
-from wvjax.engine.statements import parts_of, score
+from wvjax.engine.claims import Claim
+from wvjax.engine.climbing import Schedule, advance, begin
+from wvjax.engine.domains import Real
+from wvjax.engine.scan import Scorer
+from wvjax.engine.statements import Score
 
-_STEPS = 200
-_START_NUMBERS = 2**22
-_START_OPERATIONS = 2**22
+_SCHEDULE = Schedule(120, step_sizes=(4e-2, 1e-6), temperatures=(2e-2, 1e-6))
+_CLIMBS = 32
+# With more coordinates than this, slopes are taken along so many random directions.
+_DIRECTIONS = 15
+
+_begin, _advance = jax.jit(begin), jax.jit(advance)
 
 
-def attack(claim: Claim, case: Case, trace: Trace, starts: np.ndarray) -> np.ndarray:
-    """The worst row reached from each start. Whole variables stay as they are."""
-    cost = cost_of(trace.jaxpr.jaxpr)
-    affordable = min(_START_NUMBERS // cost.largest_array, _START_OPERATIONS // cost.operations)
-    starts = starts[: max(2, affordable)]
+def attack(
+    claim: Claim, case: Case, scorer: Scorer, starts: np.ndarray, seed: list[int]
+) -> np.ndarray:
+    """The worst row reached from each start, the most promising first. Whole variables stay put."""
+    rng = np.random.default_rng(seed)
+    movable = case.real_columns
+    probes = 2 * min(_DIRECTIONS, int(movable.sum())) + 1
+    climbs = _CLIMBS if scorer.chunk >= _CLIMBS * probes else max(2, scorer.chunk // probes)
+    # The relative excess is flat where the sides differ in sign, and the difference is largest
+    # where both sides vanish. Each start is climbed once by each.
+    relative = np.arange(climbs) % 2 == 0
+    guide = _stand_in(claim, case, climbs * probes * _SCHEDULE.steps) if claim.smooth else None
 
-    def objective(unit: Array, relative: Array, temperature: Array) -> tuple[Array, Array]:
-        row = case.from_unit(unit)
-        true = guide = score(trace(row))
-        if claim.smooth is not None:
-            guide = score(parts_of(claim.smooth(**case.arguments(row), temperature=temperature)))
-        # The relative excess is flat where the sides differ in sign, and the difference is largest
-        # where both sides vanish. Each start is climbed once by each.
-        followed, value = (jnp.where(relative, s.excess, s.difference) for s in (guide, true))
-        return followed, value
+    def heights(scores: Score) -> np.ndarray:
+        excess, difference = (x.reshape(-1, climbs) for x in (scores.excess, scores.difference))
+        return np.where(relative, excess, difference)
 
-    units = np.tile(case.to_unit(starts), (2, 1))
-    relative = np.arange(len(units)) < len(starts)
-    climb = functools.partial(
-        ascend, objective, movable=jnp.asarray(case.real_columns), schedule=Schedule(_STEPS)
+    climb = _begin(case.to_unit(np.resize(starts.repeat(2, axis=0), (climbs, case.dimension))))
+    for step in range(_SCHEDULE.steps):
+        size, temperature = _SCHEDULE.step_size(step), _SCHEDULE.temperature(step)
+        directions = _directions(movable, rng)
+        offsets = size / 8 * np.concatenate([0 * directions[:1], directions, -directions])
+        rows = case.from_unit(
+            (np.asarray(climb.points) + offsets[:, None]).reshape(-1, len(movable))
+        )
+        followed = true = heights(scorer(rows[:climbs] if guide else rows))
+        if guide:
+            followed = heights(guide(np.column_stack([rows, np.full(len(rows), temperature)])))
+        climb = _advance(climb, true[0], _rises(followed).T @ directions / size, movable, size)
+    return case.from_unit(np.asarray(climb.best))
+
+
+def _directions(movable: np.ndarray, rng: np.random.Generator) -> np.ndarray:
+    if movable.sum() <= _DIRECTIONS:
+        return np.asarray(np.arange(len(movable)) == np.flatnonzero(movable)[:, None], float)
+    return np.asarray(rng.choice([-1.0, 1.0], (_DIRECTIONS, len(movable))) * movable)
+
+
+def _rises(heights: np.ndarray) -> np.ndarray:
+    """The rise along each direction. A probe that is outside the hypotheses counts as level."""
+    centre = np.where(np.isfinite(heights[0]), heights[0], 0)
+    ahead, behind = np.split(np.where(np.isfinite(heights[1:]), heights[1:], centre) / 2, 2)
+    return np.asarray(ahead - behind).clip(-1e100, 1e100)
+
+
+def _stand_in(claim: Claim, case: Case, count: int) -> Scorer:
+    """Scores the smooth stand-in, on rows that end with a temperature."""
+    assert claim.smooth is not None
+    temperature = Real(*sorted(_SCHEDULE.temperatures))
+    smooth = dataclasses.replace(
+        claim,
+        name=f"{claim.name}'s smooth stand-in",
+        function=claim.smooth,
+        domains={**claim.domains, "temperature": temperature},
+        smooth=None,
     )
-
-    def rows_reached(units: Array, relative: Array) -> Array:
-        return jax.vmap(case.from_unit)(climb(units, relative).best)
-
-    operations = 4 * cost.operations * len(units) * _STEPS
-    reached = compile_for(operations, rows_reached, units, relative)(units, relative)
-    return np.asarray(np.clip(np.asarray(reached), *case.ends))
+    extended = case.with_variable("temperature", temperature)
+    return Scorer(smooth.trace(extended), extended.dimension, count)

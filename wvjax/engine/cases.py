@@ -5,9 +5,7 @@ from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
 from typing import Any
 
-import jax.numpy as jnp
 import numpy as np
-from jax import Array
 
 from wvjax.engine.domains import Domain, Each, Integer, Real, Vector
 
@@ -75,16 +73,22 @@ class Case:
                 unit[:, variable.columns] = variable.element.to_unit(rows[:, variable.columns])
         return unit
 
-    def from_unit(self, unit: Array) -> Array:
-        """The inverse of `to_unit` for one row, differentiable."""
-        return jnp.concatenate(
-            [
-                variable.element.from_unit(unit[variable.columns], jnp)
-                if isinstance(variable.element, Real)
-                else unit[variable.columns]
-                for variable in self.variables
-            ]
-        )
+    def from_unit(self, unit: Any, xp: Any = np) -> Any:
+        """The inverse of `to_unit`, on the last axis, with NumPy or `jax.numpy` as `xp`."""
+        columns = [
+            variable.element.from_unit(unit[..., variable.columns], xp)
+            if isinstance(variable.element, Real)
+            else unit[..., variable.columns]
+            for variable in self.variables
+        ]
+        rows = xp.concatenate(columns, axis=-1)
+        lo, hi = (np.broadcast_to(end, rows.shape) for end in self.ends)
+        return xp.where(rows < lo, lo, xp.where(rows > hi, hi, rows))
+
+    def with_variable(self, name: str, element: Real) -> "Case":
+        """The same case with one more number at the end of each row."""
+        added = Variable(name, element, (), slice(self.dimension, self.dimension + 1))
+        return Case(self.static, (*self.variables, added))
 
 
 def split_into_cases(domains: Mapping[str, Domain]) -> list[Case]:

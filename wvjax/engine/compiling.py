@@ -21,7 +21,7 @@ class Cost(NamedTuple):
 
 def cost_of(jaxpr: Jaxpr) -> Cost:
     """Count the entries that one evaluation computes, taking a `while` loop as one pass."""
-    operations, largest = 0, 1
+    operations, largest = 1, 1
     for equation in jaxpr.eqns:
         size = sum(math.prod(getattr(out.aval, "shape", ())) for out in equation.outvars)
         operations, largest = operations + size, max(largest, size)

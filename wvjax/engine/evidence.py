@@ -25,6 +25,7 @@ class Evidence:
     def __init__(self, claim: Claim, case: Case, count: int, seed: list[int]) -> None:
         self.case = case
         self._claim = claim
+        self._seed = seed
         self._blocks: Callable[[], Iterator[np.ndarray]] = lambda: sampling.sample(
             case, count, seed
         )
@@ -65,17 +66,9 @@ class Evidence:
 
     def attack(self) -> None:
         worst, with_slack = self.tally.worst.rows, self.tally.worst_with_slack.rows
-        starts = np.concatenate([worst[:1], with_slack[:24], worst[1:]])[:32]
-        try:
-            reached = np.unique(attack(self._claim, self.case, self._trace, starts), axis=0)
-        except (NotImplementedError, TypeError, ValueError) as problem:
-            cause = str(problem).strip().split("\n")[0]
-            if self._claim.smooth is not None:
-                raise ValueError(
-                    f"claim {self._claim.name} cannot be attacked: {cause}"
-                ) from problem
-            self.remark = f"not attacked, for want of a gradient: {cause}"
-            return
+        starts = np.concatenate([worst[:1], with_slack[:12], worst[1:]])
+        reached = attack(self._claim, self.case, self._scorer, starts, self._seed)
+        reached = np.unique(reached, axis=0)
         self.tally.note(reached, self._scorer(reached))
         self._try_rounding()
 

@@ -3,14 +3,17 @@
 from dataclasses import dataclass, field
 
 import jax
+import jax.numpy as jnp
 import numpy as np
+from jax import Array
 
 from wvjax.engine.claims import Trace
 from wvjax.engine.compiling import compile_for, cost_of
 from wvjax.engine.statements import Score, score
 
 WORST = 64
-_CHUNK_ROWS = 2**12
+_CHUNK_ROWS = 2**10
+_CHUNK_OPERATIONS = 2**23
 _CHUNK_NUMBERS = 2**22
 _CANDIDATE_NUMBERS = 2**20
 
@@ -20,20 +23,23 @@ class Scorer:
 
     def __init__(self, trace: Trace, dimension: int, count: int) -> None:
         cost = cost_of(trace.jaxpr.jaxpr)
-        self._size = max(1, min(_CHUNK_ROWS, _CHUNK_NUMBERS // cost.largest_array, count))
-        self._executable = compile_for(
-            cost.operations * count,
-            jax.vmap(lambda row: score(trace(row))),
-            jax.ShapeDtypeStruct((self._size, dimension), np.float64),
-        )
+        affordable = min(_CHUNK_NUMBERS // cost.largest_array, _CHUNK_OPERATIONS // cost.operations)
+        self.chunk = max(1, min(_CHUNK_ROWS, affordable))
+
+        def packed(row: Array) -> Array:
+            # One array, since each result that comes back to the host costs as much as a chunk.
+            excess, difference, is_nan, met = score(trace(row))
+            return jnp.concatenate([jnp.stack([excess, difference, is_nan]), met], dtype=float)
+
+        rows = jax.ShapeDtypeStruct((self.chunk, dimension), np.float64)
+        self._executable = compile_for(cost.operations * count, jax.vmap(packed), rows)
 
     def __call__(self, rows: np.ndarray) -> Score:
-        padded = np.concatenate([rows, rows[:1].repeat(-len(rows) % self._size, axis=0)])
-        chunks = [
-            jax.device_get(self._executable(padded[start : start + self._size]))
-            for start in range(0, len(padded), self._size)
-        ]
-        return Score(*(np.concatenate(part)[: len(rows)] for part in zip(*chunks, strict=True)))
+        padded = np.concatenate([rows, rows[:1].repeat(-len(rows) % self.chunk, axis=0)])
+        chunks = np.split(padded, len(padded) // self.chunk)
+        table = np.concatenate([np.asarray(self._executable(chunk)) for chunk in chunks])
+        excess, difference, is_nan, *met = table[: len(rows)].T
+        return Score(excess, difference, is_nan > 0, np.transpose(met) > 0)
 
 
 @dataclass

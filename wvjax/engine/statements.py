@@ -4,6 +4,7 @@ from collections.abc import Mapping
 from dataclasses import KW_ONLY, dataclass
 from typing import Any, NamedTuple, TypeAlias
 
+import jax
 import jax.numpy as jnp
 from jax import Array
 
@@ -86,6 +87,7 @@ class Score(NamedTuple):
     met: Any  # For each part, whether any entry met its hypothesis.
 
 
+@jax.jit
 def score(parts: Mapping[str, Sides]) -> Score:
     excess, difference, is_nan = (
         jnp.concatenate(entries)

@@ -1,11 +1,13 @@
 """Check claims: scan each case, attack the worst, and let ball arithmetic give the verdict."""
 
+import contextlib
 import math
 import numbers
 import os
+import sys
 import threading
 import zlib
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import CancelledError, ThreadPoolExecutor, as_completed
 
 import jax
@@ -47,7 +49,7 @@ def verify_claims(claims: Sequence[Claim], *, seed: int, effort: float, progress
     # Most of the time goes to XLA's compiler, which releases the GIL.
     pool = ThreadPoolExecutor(min(_MOST_THREADS, os.cpu_count() or 1))
     try:
-        with progress_bar("Verifying", len(claims), show=progress) as advance:
+        with _quick_handover(), progress_bar("Verifying", len(claims), show=progress) as advance:
             futures = [pool.submit(verify_one, claim) for claim in claims]
             for future in as_completed(futures):
                 future.result()
@@ -56,6 +58,17 @@ def verify_claims(claims: Sequence[Claim], *, seed: int, effort: float, progress
         stopping.set()
         pool.shutdown(cancel_futures=True)
     return Report(future.result() for future in futures)
+
+
+@contextlib.contextmanager
+def _quick_handover() -> Iterator[None]:
+    """By default a thread waits 5 ms for the GIL after each short call into NumPy or XLA."""
+    interval = sys.getswitchinterval()
+    sys.setswitchinterval(1e-4)
+    try:
+        yield
+    finally:
+        sys.setswitchinterval(interval)
 
 
 def _verify(claim: Claim, seed: int, effort: float, checkpoint: Callable[[], None]) -> Result:
