@@ -10,6 +10,8 @@ import jax
 import jax.numpy as jnp
 from jax import Array, lax
 
+from wvjax.numerics import where
+
 _MEMORY = 5
 _SUFFICIENT_DECREASE = 1e-4
 _BACKTRACK = 0.3
@@ -55,7 +57,10 @@ def minimize(
                 count=now.memory.count * convex, weights_memory=now.memory.weights_memory * convex
             )
             uphill, memory = solver.update(gradient, memory, point)
-            return _Descent(point, value, gradient, -uphill, jnp.ones_like(value), memory)
+            # There the slope may be slight for a long way, so go twice as far as last time.
+            stretch = 2 * jnp.sqrt(jnp.dot(move, move) / jnp.dot(uphill, uphill))
+            step = where(~convex & (stretch > 1), stretch, 1)
+            return _Descent(point, value, gradient, -uphill, step, memory)
 
         lowered = value <= now.value + _SUFFICIENT_DECREASE * slope
         after = lax.cond(lowered, advance, lambda: now._replace(step=now.step * _BACKTRACK))

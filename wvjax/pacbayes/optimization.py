@@ -91,8 +91,8 @@ def _search(
     best = _on_host(*first)
     for start in map(_on_host, values, starts):
         if start.value < best.value:
-            end = _on_host(*descent(start.rho))
-            # From a minimum the descent returns its start, give or take a rounding.
+            # A weight of 0 would never move, so the descent begins a little way back.
+            end = _on_host(*descent(0.9999 * start.rho + 0.0001 * prior))
             best = end if end.value <= start.value else start._replace(converged=end.converged)
     return best
 

@@ -1,0 +1,136 @@
+"""Wu et al. (2021): how often the PAC-Bayes inequalities fail, summed over every small sample."""
+
+import jax.numpy as jnp
+import numpy as np
+from jax import Array, lax
+from jax.scipy.special import gammaln
+
+from wvjax.engine.claims import claim
+from wvjax.engine.domains import Integer, Real, Vector
+from wvjax.engine.statements import Statements
+from wvjax.numerics import where
+from wvjax.numerics.kl import kl
+from wvjax.pacbayes import inequalities
+from wvjax.pacbayes.inequalities import bennett_factor, kl_budget
+
+# Two hypotheses, each with a loss of two values, are tried on up to this many examples. A sample
+# fails if the inequality does at any of the posteriors, which give the first hypothesis these
+# weights.
+_MOST_EXAMPLES = 6
+_POSTERIORS = np.array([0, 0.25, 0.5, 0.75, 1])
+_COUNTS = np.indices((_MOST_EXAMPLES + 1,) * 2, float).reshape(2, -1, 1)
+_MOST_EXAMPLES_FOR_ONE = 100
+
+# Unnormalised masses of an example on which neither has an event, the second, the first, or both.
+_LAW = Vector(Real(2**-12, 1, scale="log"), 4)
+_SAMPLE = Integer(1, _MOST_EXAMPLES)
+_PRIOR = Real(2**-10, 1 - 2**-10, scale="logit")
+_DELTA = Real(2**-14, 1, open="upper", scale="log")
+
+
+def _event_rates(law: Array) -> Array:
+    return jnp.stack([law[2] + law[3], law[1] + law[3]]) / law.sum()
+
+
+def _failure(law: Array, n: Array, fails: Array) -> Array:
+    """The chance of a pair of counts in whose row of `fails` any posterior is marked."""
+    step = law / law.sum()
+
+    def draw(masses: Array, index: Array) -> tuple[Array, None]:
+        padded = jnp.pad(masses, ((1, 0), (1, 0)))
+        moved = jnp.stack([masses, padded[1:, :-1], padded[:-1, 1:], padded[:-1, :-1]])
+        return where(index < n, jnp.tensordot(step, moved, 1), masses), None
+
+    start = (_COUNTS.sum(axis=0) == 0).reshape(_MOST_EXAMPLES + 1, -1).astype(float)
+    masses, _ = lax.scan(draw, jnp.asarray(start), np.arange(_MOST_EXAMPLES))
+    return where(fails.any(axis=-1), masses.ravel(), 0).sum()
+
+
+def _mixed(first: Array, second: Array) -> Array:
+    """The posteriors' averages of two values, along a last axis."""
+    rho = jnp.asarray(_POSTERIORS[None])
+    return rho * first + (1 - rho) * second
+
+
+def _frequencies(n: Array) -> Array:
+    """Each hypothesis's rate of events in each sample. Counts past n have no mass."""
+    return _share(jnp.minimum(_COUNTS, n), n)
+
+
+def _share(k: Array, n: Array) -> Array:
+    # XLA may multiply by 1/n, and so make n/n more than 1.
+    return where(k == n, 1, k / n)
+
+
+def _log_binomial(n: Array, p: Array, capacity: int) -> tuple[Array, Array]:
+    """The counts from 0 to n, padded with n, and their log probabilities, padded with −∞."""
+    slots = np.arange(capacity + 1.0)
+    k = jnp.minimum(slots, n)
+    ways = gammaln(n + 1.0) - gammaln(k + 1) - gammaln(n - k + 1)
+    return k, where(slots <= n, ways + k * jnp.log(p) + (n - k) * jnp.log1p(-p), -jnp.inf)
+
+
+@claim(law=_LAW, n=_SAMPLE, prior=_PRIOR, delta=_DELTA, points=2**14)
+def pac_bayes_kl(law: Array, n: Array, prior: Array, delta: Array) -> Statements:
+    """kl(loss, true loss) passes (KL + log(2√n / δ)) / n, for some ρ, with probability ≤ δ."""
+    budget = kl_budget(kl(_POSTERIORS[None], prior), n.astype(float), delta)
+    rates, frequencies = _event_rates(law), _frequencies(n)
+    fails = kl(_mixed(*frequencies), _mixed(*rates)) > budget
+    # The proof rests on E exp(n kl) ≤ 2√n, for each hypothesis.
+    k, log_masses = _log_binomial(n, rates[0], _MOST_EXAMPLES)
+    moment = jnp.exp(log_masses + n * kl(_share(k, n), rates[0])).sum()
+    return {"coverage": (_failure(law, n, fails), delta), "moment": (moment, 2 * jnp.sqrt(n))}
+
+
+@claim(
+    law=_LAW,
+    drops=Vector(Real(2**-4, 1), 2),
+    n=_SAMPLE,
+    prior=_PRIOR,
+    gamma=Real(2**-4, 64, scale="log"),
+    delta=_DELTA,
+    points=2**14,
+)
+def pac_bayes_bennett(
+    law: Array, drops: Array, n: Array, prior: Array, gamma: Array, delta: Array
+) -> Statements:
+    """Theorem 2 fails with probability ≤ δ, if b bounds the mean loss less the loss."""
+    # An event lowers a hypothesis's loss from 0 by its drop.
+    rates = _event_rates(law)
+    variances, b = drops**2 * rates * (1 - rates), (drops * (1 - rates)).max()
+    observed = _mixed(*(-drops[:, None, None] * _frequencies(n)))
+    divergence = kl(_POSTERIORS[None], prior)
+    bound = inequalities.pac_bayes_bennett(
+        observed, _mixed(*variances), divergence, n, gamma=gamma, b=b, delta=delta
+    )
+    log_moments = jnp.log1p(rates * jnp.expm1(gamma * drops)) - gamma * drops * rates
+    return {
+        "coverage": (_failure(law, n, _mixed(*(-drops * rates)) > bound), delta),
+        "moment": (log_moments, gamma**2 * bennett_factor(gamma * b) * variances),
+    }
+
+
+@claim(x=Real(0, 1, open="lower"), variance=Real(0, 4))
+def bennett_improves_bernstein(x: Array, variance: Array) -> Statements:
+    """(eˣ − x − 1) / x² ≤ e − 2 on (0, 1], so Bennett's bound is the lower when γb = x."""
+    bennett, bernstein = (
+        bound(0, variance, 0, 100, gamma=x / 4, b=4)
+        for bound in (inequalities.pac_bayes_bennett, inequalities.pac_bayes_bernstein)
+    )
+    return {"factor": (bennett_factor(x), jnp.exp(1.0) - 2), "bounds": (bennett, bernstein)}
+
+
+@claim(
+    p=Real(2**-12, 0.5, scale="log"),
+    n=Integer(1, _MOST_EXAMPLES_FOR_ONE),
+    gamma=Real(2**-4, 64, scale="log"),
+    b=Real(2**-8, 1, scale="log"),
+    delta=Real(2**-7, 2**-3),
+    expect="refuted",
+    points=2**12,
+)
+def bennett_as_printed(p: Array, n: Array, gamma: Array, b: Array, delta: Array) -> Statements:
+    """Theorem 2 assuming only loss ≤ b, for one loss that is −1 with probability p, and else 0."""
+    k, log_masses = _log_binomial(n, p, _MOST_EXAMPLES_FOR_ONE)
+    bound = inequalities.pac_bayes_bennett(-k / n, p * (1 - p), 0, n, gamma=gamma, b=b, delta=delta)
+    return where(-p > bound, jnp.exp(log_masses), 0).sum(), delta
