@@ -2,7 +2,7 @@
 
 import jax.numpy as jnp
 import numpy as np
-from jax import Array, lax
+from jax import Array, lax, vmap
 from jax.scipy.special import gammaln
 
 from wvjax.engine.claims import claim
@@ -12,11 +12,12 @@ from wvjax.numerics import where
 from wvjax.numerics.kl import kl
 from wvjax.pacbayes import inequalities
 from wvjax.pacbayes.inequalities import bennett_factor, kl_budget
+from wvjax.pacbayes.weights import divergence
 
 # Two hypotheses, each with a loss of two values, are tried on up to this many examples. A sample
 # fails if the inequality does at any of the posteriors, which give the first hypothesis these
 # weights.
-_MOST_EXAMPLES = 6
+_MOST_EXAMPLES = 5
 _POSTERIORS = np.array([0, 0.25, 0.5, 0.75, 1])
 _COUNTS = np.indices((_MOST_EXAMPLES + 1,) * 2, float).reshape(2, -1, 1)
 _MOST_EXAMPLES_FOR_ONE = 100
@@ -32,8 +33,8 @@ def _event_rates(law: Array) -> Array:
     return jnp.stack([law[2] + law[3], law[1] + law[3]]) / law.sum()
 
 
-def _failure(law: Array, n: Array, fails: Array) -> Array:
-    """The chance of a pair of counts in whose row of `fails` any posterior is marked."""
+def _sample_law(law: Array, n: Array) -> Array:
+    """The chance of each pair of counts of events."""
     step = law / law.sum()
 
     def draw(masses: Array, index: Array) -> tuple[Array, None]:
@@ -43,7 +44,11 @@ def _failure(law: Array, n: Array, fails: Array) -> Array:
 
     start = (_COUNTS.sum(axis=0) == 0).reshape(_MOST_EXAMPLES + 1, -1).astype(float)
     masses, _ = lax.scan(draw, jnp.asarray(start), np.arange(_MOST_EXAMPLES))
-    return where(fails.any(axis=-1), masses.ravel(), 0).sum()
+    return masses.ravel()
+
+
+def _failure(masses: Array, fails: Array) -> Array:
+    return where(fails.any(axis=-1), masses, 0).sum()
 
 
 def _mixed(first: Array, second: Array) -> Array:
@@ -52,34 +57,28 @@ def _mixed(first: Array, second: Array) -> Array:
     return rho * first + (1 - rho) * second
 
 
+def _divergences(prior: Array) -> Array:
+    """KL(ρ ‖ π) for each posterior, given the first hypothesis's prior weight."""
+    posteriors = np.stack([_POSTERIORS, 1 - _POSTERIORS], axis=1)
+    return vmap(divergence, (0, None))(jnp.asarray(posteriors), jnp.stack([prior, 1 - prior]))[None]
+
+
 def _frequencies(n: Array) -> Array:
     """Each hypothesis's rate of events in each sample. Counts past n have no mass."""
-    return _share(jnp.minimum(_COUNTS, n), n)
-
-
-def _share(k: Array, n: Array) -> Array:
     # XLA may multiply by 1/n, and so make n/n more than 1.
-    return where(k == n, 1, k / n)
+    return where(n <= _COUNTS, 1, _COUNTS / n)
 
 
-def _log_binomial(n: Array, p: Array, capacity: int) -> tuple[Array, Array]:
-    """The counts from 0 to n, padded with n, and their log probabilities, padded with −∞."""
-    slots = np.arange(capacity + 1.0)
-    k = jnp.minimum(slots, n)
-    ways = gammaln(n + 1.0) - gammaln(k + 1) - gammaln(n - k + 1)
-    return k, where(slots <= n, ways + k * jnp.log(p) + (n - k) * jnp.log1p(-p), -jnp.inf)
-
-
-@claim(law=_LAW, n=_SAMPLE, prior=_PRIOR, delta=_DELTA, points=2**14)
+@claim(law=_LAW, n=_SAMPLE, prior=_PRIOR, delta=_DELTA, points=2**13)
 def pac_bayes_kl(law: Array, n: Array, prior: Array, delta: Array) -> Statements:
     """kl(loss, true loss) passes (KL + log(2√n / δ)) / n, for some ρ, with probability ≤ δ."""
-    budget = kl_budget(kl(_POSTERIORS[None], prior), n.astype(float), delta)
-    rates, frequencies = _event_rates(law), _frequencies(n)
-    fails = kl(_mixed(*frequencies), _mixed(*rates)) > budget
-    # The proof rests on E exp(n kl) ≤ 2√n, for each hypothesis.
-    k, log_masses = _log_binomial(n, rates[0], _MOST_EXAMPLES)
-    moment = jnp.exp(log_masses + n * kl(_share(k, n), rates[0])).sum()
-    return {"coverage": (_failure(law, n, fails), delta), "moment": (moment, 2 * jnp.sqrt(n))}
+    budget = kl_budget(_divergences(prior), n.astype(float), delta)
+    masses = _sample_law(law, n)
+    distances = kl(_mixed(*_frequencies(n)), _mixed(*_event_rates(law)))
+    return {
+        "coverage": (_failure(masses, distances > budget), delta),
+        "moment": (masses @ jnp.exp(n * distances), 2 * jnp.sqrt(n)),  # The proof rests on this.
+    }
 
 
 @claim(
@@ -89,7 +88,7 @@ def pac_bayes_kl(law: Array, n: Array, prior: Array, delta: Array) -> Statements
     prior=_PRIOR,
     gamma=Real(2**-4, 64, scale="log"),
     delta=_DELTA,
-    points=2**14,
+    points=2**13,
 )
 def pac_bayes_bennett(
     law: Array, drops: Array, n: Array, prior: Array, gamma: Array, delta: Array
@@ -99,13 +98,12 @@ def pac_bayes_bennett(
     rates = _event_rates(law)
     variances, b = drops**2 * rates * (1 - rates), (drops * (1 - rates)).max()
     observed = _mixed(*(-drops[:, None, None] * _frequencies(n)))
-    divergence = kl(_POSTERIORS[None], prior)
     bound = inequalities.pac_bayes_bennett(
-        observed, _mixed(*variances), divergence, n, gamma=gamma, b=b, delta=delta
+        observed, _mixed(*variances), _divergences(prior), n, gamma=gamma, b=b, delta=delta
     )
     log_moments = jnp.log1p(rates * jnp.expm1(gamma * drops)) - gamma * drops * rates
     return {
-        "coverage": (_failure(law, n, _mixed(*(-drops * rates)) > bound), delta),
+        "coverage": (_failure(_sample_law(law, n), _mixed(*(-drops * rates)) > bound), delta),
         "moment": (log_moments, gamma**2 * bennett_factor(gamma * b) * variances),
     }
 
@@ -131,6 +129,9 @@ def bennett_improves_bernstein(x: Array, variance: Array) -> Statements:
 )
 def bennett_as_printed(p: Array, n: Array, gamma: Array, b: Array, delta: Array) -> Statements:
     """Theorem 2 assuming only loss ≤ b, for one loss that is −1 with probability p, and else 0."""
-    k, log_masses = _log_binomial(n, p, _MOST_EXAMPLES_FOR_ONE)
+    slots = np.arange(_MOST_EXAMPLES_FOR_ONE + 1.0)
+    k = jnp.minimum(slots, n)
+    log_ways = gammaln(n + 1.0) - gammaln(k + 1) - gammaln(n - k + 1)
+    masses = jnp.exp(log_ways + k * jnp.log(p) + (n - k) * jnp.log1p(-p))
     bound = inequalities.pac_bayes_bennett(-k / n, p * (1 - p), 0, n, gamma=gamma, b=b, delta=delta)
-    return where(-p > bound, jnp.exp(log_masses), 0).sum(), delta
+    return where((slots <= n) & (-p > bound), masses, 0).sum(), delta

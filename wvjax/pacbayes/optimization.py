@@ -79,7 +79,7 @@ def _tilted(stats: Statistics, prior: np.ndarray) -> Iterator[np.ndarray]:
 def _search(
     terms: Terms, method: Method, prior: np.ndarray, starts: Sequence[np.ndarray], max_steps: int
 ) -> _Candidate:
-    """Descend from the prior, and again from any of `starts` that is better already."""
+    """Descend from the prior, and again from those of `starts` that may lead lower."""
 
     def descent(start: np.ndarray) -> tuple[Array, Array, Array]:
         rho, converged = _descend(terms, method, start, prior, max_steps)
@@ -89,11 +89,13 @@ def _search(
     first = descent(prior)
     values = [evaluate(terms, method, start, prior) for start in starts]
     best = _on_host(*first)
+    # Rival minima appear when most of the weight moves to a few voters.
+    moved_far = np.abs(best.rho - prior).sum() > 1
     for start in map(_on_host, values, starts):
-        if start.value < best.value:
+        if start.value < best.value or (moved_far and start.rho is not prior):
             # A weight of 0 would never move, so the descent begins a little way back.
             end = _on_host(*descent(0.9999 * start.rho + 0.0001 * prior))
-            best = end if end.value <= start.value else start._replace(converged=end.converged)
+            best = min(best, end, start._replace(converged=end.converged), key=lambda x: x.value)
     return best
 
 

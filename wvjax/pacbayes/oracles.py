@@ -61,9 +61,9 @@ def c_bound(gibbs: Probability, tandem: Probability) -> Float[Array, "..."]:
     0.2
     """
     gibbs, tandem = jnp.broadcast_arrays(gibbs, tandem)
-    variance = jnp.maximum(tandem - gibbs**2, 0)
-    applies = gibbs < 0.5
-    return where(applies, variance / where(applies, variance + (0.5 - gibbs) ** 2, 1), 1)
+    variance = _variance(gibbs, tandem)
+    total = variance + jnp.maximum(0.5 - gibbs, 0) ** 2
+    return where(total > 0, variance / where(total > 0, total, 1), 1)
 
 
 @_moments_agree
@@ -88,8 +88,13 @@ def best_mu(mean: Finite, second_moment: Finite, *, threshold: Finite = 0.5) -> 
 
 
 def cantelli_ratio(mean: Array, second_moment: Array, mu: Array, threshold: Array | float) -> Array:
-    return (second_moment - 2 * mu * mean + mu**2) / (threshold - mu) ** 2
+    return (_variance(mean, second_moment) + (mean - mu) ** 2) / (threshold - mu) ** 2
 
 
 def cantelli_minimiser(mean: Array, second_moment: Array, threshold: Array | float) -> Array:
-    return (mean * threshold - second_moment) / (threshold - mean)
+    return mean - _variance(mean, second_moment) / (threshold - mean)
+
+
+def _variance(mean: Array, second_moment: Array) -> Array:
+    difference = second_moment - mean**2
+    return where(difference < 0, 0, difference)
