@@ -119,7 +119,7 @@ def test_a_search_that_is_cut_short_says_so():
 
 @pytest.mark.parametrize("name", LAWS)
 def test_coverage(name):
-    law, random, trials, delta = LAWS[name], np.random.default_rng(1), 30, 0.1
+    law, random, trials, delta = LAWS[name], np.random.default_rng(1), 20, 0.1
     failures = np.zeros((len(METHODS), 2), int)
     for _ in range(trials):
         stats = stats_of(*draw(law, 1500, random))

@@ -29,7 +29,7 @@ def _average(law: Array, values: Array) -> Array:
 def _excess(weights: Array) -> Array:
     """Z − ½ for each pattern of mistakes. With ties as errors, the vote errs from 0 up."""
     weights = where(weights.sum() == 0, 1, weights)
-    return (_MISTAKES - 0.5) @ weights / weights.sum()
+    return jnp.dot(_MISTAKES - 0.5, weights) / weights.sum()
 
 
 def _moments(law: Array, z: Array) -> tuple[Array, Array]:

@@ -43,7 +43,7 @@ def _sample_law(law: Array, n: Array) -> Array:
         return where(index < n, jnp.tensordot(step, moved, 1), masses), None
 
     start = (_COUNTS.sum(axis=0) == 0).reshape(_MOST_EXAMPLES + 1, -1).astype(float)
-    masses, _ = lax.scan(draw, jnp.asarray(start), np.arange(_MOST_EXAMPLES))
+    masses, _ = lax.scan(draw, jnp.asarray(start), jnp.arange(_MOST_EXAMPLES))
     return masses.ravel()
 
 
@@ -129,7 +129,7 @@ def bennett_improves_bernstein(x: Array, variance: Array) -> Statements:
 )
 def bennett_as_printed(p: Array, n: Array, gamma: Array, b: Array, delta: Array) -> Statements:
     """Theorem 2 assuming only loss ≤ b, for one loss that is −1 with probability p, and else 0."""
-    slots = np.arange(_MOST_EXAMPLES_FOR_ONE + 1.0)
+    slots = jnp.arange(_MOST_EXAMPLES_FOR_ONE + 1.0)
     k = jnp.minimum(slots, n)
     log_ways = gammaln(n + 1.0) - gammaln(k + 1) - gammaln(n - k + 1)
     masses = jnp.exp(log_ways + k * jnp.log(p) + (n - k) * jnp.log1p(-p))
