@@ -3,7 +3,7 @@
 Importing this package turns on JAX's 64-bit mode, unless JAX_ENABLE_X64 is set.
 """
 
-from wvjax import bounds
+from wvjax import bounds, pacbayes
 from wvjax.catalogue.lookup import verify
 from wvjax.engine.claims import claim
 from wvjax.engine.domains import Committee, Each, Integer, Real, Vector
@@ -52,6 +52,7 @@ __all__ = [
     "log_prior_error_interval",
     "low_confidence_weights",
     "optimal_weights",
+    "pacbayes",
     "potential",
     "prior_error",
     "simulate_empirical_error",

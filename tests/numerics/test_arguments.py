@@ -74,7 +74,8 @@ def test_lists_follow_the_float_type_of_the_arrays_beside_them():
 def test_the_environment_can_keep_32_bit_mode_and_the_import_is_light():
     program = """
 import sys, wvjax
-print([m for m in ("optax", "flint", "scipy.stats", "matplotlib", "xarray") if m in sys.modules])
+heavy = "optax flint scipy.stats matplotlib xarray zarr pandas pydantic sklearn".split()
+print([name for name in heavy if name in sys.modules])
 print(wvjax.error([0.9, 0.8]).dtype, wvjax.log_majority_error(0.6, 101).dtype)
 """
     environment = os.environ | {"JAX_ENABLE_X64": "0"}

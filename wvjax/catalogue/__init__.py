@@ -10,4 +10,8 @@ KNOWN_COMPETENCES = (
 )
 
 # In the order in which they are reported. They are imported on first use.
-MODULES = (*KNOWN_COMPETENCES,)
+MODULES = (
+    *KNOWN_COMPETENCES,
+    "dependent_voters",
+    "pac_bayes",
+)

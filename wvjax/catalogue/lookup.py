@@ -58,9 +58,12 @@ def verify(
         effort: Multiplies the points scanned, the shapes attacked and the work done in balls.
         progress: Whether to show a progress bar in a terminal or a notebook.
     """
-    from wvjax.engine.verification import verify_claims  # Ball arithmetic is slow to import.
+    # Imported here to keep ball arithmetic out of `import wvjax`.
+    from wvjax.catalogue.workers import side_by_side
+    from wvjax.engine.verification import verify_claims
 
     wanted = all_claims() if claims is None else claims
     if isinstance(wanted, str) or not isinstance(wanted, Iterable):
         return verify_claims([find_claim(wanted)], seed=seed, effort=effort, progress=progress)[0]
-    return verify_claims([*map(find_claim, wanted)], seed=seed, effort=effort, progress=progress)
+    found = [find_claim(one) for one in wanted]
+    return verify_claims(found, seed=seed, effort=effort, progress=progress, runner=side_by_side)

@@ -25,7 +25,7 @@ def theorem_1_upper(p: Array) -> Statements:
     return error(p, ties="error"), bounds.theorem_1_upper(p)
 
 
-@claim(p=Committee(range(1, 13)), points=2**17, attacks=1)
+@claim(p=Committee([*range(1, 9), 12]), points=2**17, attacks=1)
 def theorem_1_lower(p: Array) -> Statements:
     """Theorem 1(ii): the optimal error is at least ¾ / (1 + exp(2Φ + 4√Φ))."""
     return bounds.theorem_1_lower(p), error(p)

@@ -40,7 +40,7 @@ def attack(
 
     def heights(scores: Score) -> np.ndarray:
         excess, difference = (x.reshape(-1, climbs) for x in (scores.excess, scores.difference))
-        return np.where(relative, excess, difference)
+        return np.asarray(np.where(relative, excess, difference))
 
     climb = _begin(case.to_unit(np.resize(starts.repeat(2, axis=0), (climbs, case.dimension))))
     for step in range(_SCHEDULE.steps):
@@ -54,7 +54,7 @@ def attack(
         if guide:
             followed = heights(guide(np.column_stack([rows, np.full(len(rows), temperature)])))
         climb = _advance(climb, true[0], _rises(followed).T @ directions / size, movable, size)
-    return case.from_unit(np.asarray(climb.best))
+    return np.asarray(case.from_unit(np.asarray(climb.best)))
 
 
 def _directions(movable: np.ndarray, rng: np.random.Generator) -> np.ndarray:

@@ -36,9 +36,9 @@ class Claim:
             raise ValueError(f"expect must be 'holds' or 'refuted', not {self.expect!r}")
         if not (isinstance(self.rtol, numbers.Real) and 0 <= float(self.rtol) < 1):
             raise ValueError(f"rtol must be at least 0 and below 1, not {self.rtol!r}")
-        for option, count in (("points", self.points), ("attacks", self.attacks)):
-            if count is not None and not (isinstance(count, int) and count >= 1):
-                raise ValueError(f"{option} must be a whole number of at least 1, not {count!r}")
+        for option, count, least in (("points", self.points, 1), ("attacks", self.attacks or 0, 0)):
+            if not (isinstance(count, int) and count >= least):
+                raise ValueError(f"{option} must be a whole number from {least} up, not {count!r}")
         _check_parameters(self.name, self.function, list(self.domains))
         if self.smooth is not None:
             _check_parameters("smooth", self.smooth, [*self.domains, "temperature"])

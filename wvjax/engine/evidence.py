@@ -56,9 +56,8 @@ class Evidence:
     def unexamined(self) -> int:
         return self.tally.candidate_count - self._candidates_in(self._inside | self._outside)
 
-    def scan(self, checkpoint: Callable[[], None]) -> None:
+    def scan(self) -> None:
         for rows in self._blocks():
-            checkpoint()
             if len(rows):
                 self.tally.add(rows, self._scorer(rows))
                 self._first = self._first if len(self._first) else rows[:256].copy()

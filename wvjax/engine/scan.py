@@ -13,6 +13,7 @@ from wvjax.engine.statements import Score, score
 
 WORST = 64
 _CHUNK_ROWS = 2**10
+_SMALL_CLAIM = 5000
 _CHUNK_OPERATIONS = 2**23
 _CHUNK_NUMBERS = 2**22
 _CANDIDATE_NUMBERS = 2**20
@@ -31,8 +32,10 @@ class Scorer:
             excess, difference, is_nan, met = score(trace(row))
             return jnp.concatenate([jnp.stack([excess, difference, is_nan]), met], dtype=float)
 
+        # A small claim compiles so fast that optimising it pays whenever its points are many.
+        work = max(cost.operations, _SMALL_CLAIM) * count
         rows = jax.ShapeDtypeStruct((self.chunk, dimension), np.float64)
-        self._executable = compile_for(cost.operations * count, jax.vmap(packed), rows)
+        self._executable = compile_for(work, jax.vmap(packed), rows)
 
     def __call__(self, rows: np.ndarray) -> Score:
         padded = np.concatenate([rows, rows[:1].repeat(-len(rows) % self.chunk, axis=0)])

@@ -1,14 +1,9 @@
 """Check claims: scan each case, attack the worst, and let ball arithmetic give the verdict."""
 
-import contextlib
 import math
 import numbers
-import os
-import sys
-import threading
 import zlib
 from collections.abc import Callable, Iterator, Sequence
-from concurrent.futures import CancelledError, ThreadPoolExecutor, as_completed
 
 import jax
 import numpy as np
@@ -27,66 +22,48 @@ _CONFIRMING = 4e6
 _AUDITING = 4e5
 _FIRST = 256
 _FEWEST_POINTS = 16
-_MOST_THREADS = 4
 
 
-def verify_claims(claims: Sequence[Claim], *, seed: int, effort: float, progress: bool) -> Report:
-    """Verify claims side by side. No result depends on which others are checked with it."""
+Runner = Callable[[Sequence[Claim], int, float], Iterator[tuple[Claim, Result]]]
+
+
+def in_turn(claims: Sequence[Claim], seed: int, effort: float) -> Iterator[tuple[Claim, Result]]:
+    for claim in claims:
+        with jax.enable_x64(True):
+            result = _verify(claim, seed, effort)
+        yield claim, result
+
+
+def verify_claims(
+    claims: Sequence[Claim], *, seed: int, effort: float, progress: bool, runner: Runner = in_turn
+) -> Report:
+    """Verify claims. No result depends on which others are checked with it, or in what order."""
     if not (isinstance(seed, numbers.Integral) and seed >= 0):
         raise ValueError(f"seed must be a whole number of at least 0, not {seed!r}")
     if not (isinstance(effort, numbers.Real) and 0 < effort <= 10_000):
         raise ValueError(f"effort must be above 0 and at most 10,000, not {effort!r}")
-    stopping = threading.Event()
-
-    def checkpoint() -> None:
-        if stopping.is_set():
-            raise CancelledError
-
-    def verify_one(claim: Claim) -> Result:
-        with jax.enable_x64(True):
-            return _verify(claim, int(seed), effort, checkpoint)
-
-    # Most of the time goes to XLA's compiler, which releases the GIL.
-    pool = ThreadPoolExecutor(min(_MOST_THREADS, os.cpu_count() or 1))
-    try:
-        with _quick_handover(), progress_bar("Verifying", len(claims), show=progress) as advance:
-            futures = [pool.submit(verify_one, claim) for claim in claims]
-            for future in as_completed(futures):
-                future.result()
-                advance(1)
-    finally:
-        stopping.set()
-        pool.shutdown(cancel_futures=True)
-    return Report(future.result() for future in futures)
+    results = {}
+    with progress_bar("Verifying", len(claims), show=progress) as advance:
+        for claim, result in runner(claims, int(seed), effort):
+            results[claim] = result
+            advance(1)
+    return Report(results[claim] for claim in claims)
 
 
-@contextlib.contextmanager
-def _quick_handover() -> Iterator[None]:
-    """By default a thread waits 5 ms for the GIL after each short call into NumPy or XLA."""
-    interval = sys.getswitchinterval()
-    sys.setswitchinterval(1e-4)
-    try:
-        yield
-    finally:
-        sys.setswitchinterval(interval)
-
-
-def _verify(claim: Claim, seed: int, effort: float, checkpoint: Callable[[], None]) -> Result:
+def _verify(claim: Claim, seed: int, effort: float) -> Result:
     cases = split_into_cases(claim.domains)
     count = max(_FEWEST_POINTS, math.ceil(claim.points * effort / len(cases)))
     confirming = _CONFIRMING * max(1, effort) / len(cases)
     gathered: list[Evidence] = []
     # The smallest case comes first: its witnesses are the cheapest to confirm, and to understand.
     for number, case in enumerate(cases):
-        checkpoint()
         evidence = Evidence(claim, case, count, [seed, zlib.crc32(claim.name.encode()), number])
         gathered.append(evidence)
-        evidence.scan(checkpoint)
+        evidence.scan()
         evidence.confirm(confirming)
         if evidence.witness:
             return _result(claim, gathered)
     for evidence in _to_attack(claim, gathered, effort):
-        checkpoint()
         evidence.attack()
         evidence.confirm(confirming)
         if evidence.witness:

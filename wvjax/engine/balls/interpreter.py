@@ -1,5 +1,6 @@
 """Evaluate a jaxpr in ball arithmetic, at flint's current precision."""
 
+import functools
 import math
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
@@ -12,6 +13,7 @@ from jax.extend.core import JaxprEqn, jaxpr_as_fun
 
 from wvjax.engine.balls import layout, operations, scalars
 from wvjax.engine.balls.operations import REAL, TRUTH, WHOLE, elementwise, held_as, kind_of
+from wvjax.engine.compiling import compile_for, cost_of
 from wvjax.engine.domains import is_rounded
 from wvjax.engine.walk import UndecidableError, Walk
 from wvjax.numerics.switch import TRUSTED_CALL
@@ -75,9 +77,9 @@ class BallWalk(Walk):
         if equation.params.get("name") != TRUSTED_CALL:
             return self.run(jaxpr, inputs)
         floats = [_as_floats(x, a.aval) for x, a in zip(inputs, equation.invars, strict=True)]
-        # Compiling and running a bracket takes about as long as this much ball arithmetic.
+        # Running a bracket takes about as long as this much ball arithmetic.
         self._budget.spend(50_000 + sum(x.size for x in floats))
-        outputs = map(np.asarray, jax.jit(jaxpr_as_fun(jaxpr))(*floats))
+        outputs = map(np.asarray, _executable(jaxpr)(*floats))
         return [exact_balls(x) if x.dtype.kind == "f" else self.constant(x) for x in outputs]
 
     def apply(self, equation: JaxprEqn, inputs: list[Any]) -> Sequence[Any]:
@@ -205,6 +207,12 @@ class BallWalk(Walk):
     def _scan_rule(self, equation: JaxprEqn, *inputs: np.ndarray) -> Any:
         carry, slices = self.scan(equation, list(inputs))
         return [*carry, *(np.stack(steps) if steps else np.empty(0) for steps in slices)]
+
+
+@functools.lru_cache(maxsize=8)
+def _executable(jaxpr: Any) -> Any:
+    shapes = [jax.ShapeDtypeStruct(aval.shape, aval.dtype) for aval in jaxpr.in_avals]
+    return compile_for(cost_of(jaxpr.jaxpr).operations, jaxpr_as_fun(jaxpr), *shapes)
 
 
 def _kinds(equation: JaxprEqn) -> list[str]:
