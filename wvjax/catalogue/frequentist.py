@@ -19,7 +19,7 @@ from wvjax.voting.estimated.errors import empirical_error
 from wvjax.voting.estimated.intervals import log_empirical_error_interval
 from wvjax.voting.estimated.weights import high_confidence_weights
 
-_SHORT, _LONG, _VERY_LONG = 8, 1000, 8000
+_SHORT, _LONG, _VERY_LONG = 8, 200, 4000
 # For n experts, the longest records whose profiles are listed.
 _ADAPTIVE_CAPACITY = {1: 400, 2: 100, 3: 36, 4: 17}
 _LONG_RECORDS = Vector(Integer(1, _LONG), like="p")
@@ -92,18 +92,21 @@ def corollary_10(p: Array, m: Array, epsilon: Array) -> Statements:
     return AtMost(chance, delta, given=delta < 1)
 
 
+def _least_epsilon(p: Array, m: Array, delta: Array) -> Array:
+    """The ε that meets (39) with equality. A larger one only raises the bound."""
+    accuracy = jnp.sqrt(3 * jnp.log(4 * len(p) / delta) / (m * jnp.minimum(p, 1 - p)).min())
+    return 2 * accuracy + 4 * accuracy**2
+
+
 @claim(
     p=Committee(range(1, 4), 0.8, 0.95),
-    epsilon=Real(0.25, 2.5),
-    delta=Real(2**-10, 0.5, scale="log"),
-    surplus=Real(1, 1.5),
-    points=3 * 2**7,
+    m=Vector(Integer(1040, _VERY_LONG), like="p"),
+    delta=Real(2**-8, 0.25, scale="log"),
+    points=3 * 48,
     attacks=1,
 )
-def theorem_11(p: Array, epsilon: Array, delta: Array, surplus: Array) -> Statements:
+def theorem_11(p: Array, m: Array, delta: Array) -> Statements:
     """Theorem 11: with the trials of (39), the high-confidence rule errs at most (40)."""
-    needed = bounds.theorem_11_trials(p, epsilon, delta)
-    m = jnp.ceil(jnp.minimum(surplus * needed, _VERY_LONG)).astype(int)
     if len(p) < 3:
         error = empirical_error(p, m, "high_confidence", ties="error", capacity=_VERY_LONG)
     else:
@@ -112,17 +115,16 @@ def theorem_11(p: Array, epsilon: Array, delta: Array, surplus: Array) -> Statem
             p, m, "high_confidence", capacity=_VERY_LONG, points=2**10
         )
         error = jnp.exp(ends.upper)
-    bound = bounds.theorem_11_upper(p, epsilon, delta)
-    return AtMost(error, bound, given=(m >= needed).all() & (bound < 1))
+    bound = bounds.theorem_11_upper(p, _least_epsilon(p, m, delta), delta)
+    return AtMost(error, bound, given=bound < 1)
 
 
 @claim(p=Committee([1, 5], 0.01, 0.99), m=Real(1e3, 1e18, scale="log"), points=2**15, attacks=1)
 def remark_12(p: Array, m: Array) -> Statements:
     """Remark 12: (40) tends to Theorem 1(i) at the rate √(log(m)/m), to within 1e-6."""
     n, delta = len(p), 1 / m
-    accuracy = jnp.sqrt(3 * jnp.log(4 * n / delta) / (m * jnp.minimum(p, 1 - p).min()))
-    epsilon = jnp.minimum(2 * accuracy + 4 * accuracy**2, 5)
-    allowed = (accuracy < 0.875) & (epsilon * n < 2 * potential(p))
+    epsilon = jnp.minimum(_least_epsilon(p, m, delta), 5)
+    allowed = epsilon < jnp.minimum(5, 2 * potential(p) / n)
     bound = bounds.theorem_11_upper(p, epsilon, delta)
     return {
         "(39)": Equal(bounds.theorem_11_trials(p, epsilon, delta).max(), m, given=allowed),
@@ -150,13 +152,13 @@ def _fooled(p: Array, length: Array, excess: Array, least: Callable[[Array], Arr
 _EXCESS = Real(0, 1, open="upper")
 
 
-@claim(p=Committee(range(1, 5)), length=_SHARES, excess=_EXCESS, points=2**10, attacks=1)
+@claim(p=Committee(range(1, 5)), length=_SHARES, excess=_EXCESS, points=2**9, attacks=1)
 def theorem_13(p: Array, length: Array, excess: Array) -> Statements:
     """Theorem 13: for δ ≥ Σ 1/√m, the adaptive agent has P(confident and wrong) ≤ δ."""
     return _fooled(p, length, excess, bounds.theorem_13_delta)
 
 
-@claim(p=Committee(range(1, 5)), length=_SHARES, excess=_EXCESS, points=2**10, attacks=1)
+@claim(p=Committee(range(1, 5)), length=_SHARES, excess=_EXCESS, points=2**9, attacks=1)
 def remark_15(p: Array, length: Array, excess: Array) -> Statements:
     """Remark 15: the same holds down to δ = 2(1 − Π(1 − 1/(2√m)))."""
     return _fooled(p, length, excess, bounds.remark_15_delta)

@@ -102,14 +102,12 @@ def _adaptive_error(
         high = Agent("high_confidence", m, unused, unused, max(capacities), folded=True)
         low = high._replace(rule="low_confidence")
         terms = tabulate(high, laws.binomial(p, m, high.capacity))
-        masses = outcomes.combine(jnp.multiply, terms.masses, sizes)
         potential = outcomes.combine(jnp.add, low.values() * terms.values, sizes)
-        confident = _is_confident(potential, delta[0])
-        trusting, wary = where(confident, masses, 0), where(confident, 0, masses)
-        fooled = (trusting * outcomes.losses(high, sizes, None, ties)).sum()
-        otherwise = (wary * outcomes.losses(low, sizes, None, ties)).sum()
+        confident = _is_confident(potential, delta[0]).astype(p.dtype)
+        fooled = confident * outcomes.losses(high, sizes, None, ties)
+        wrong = fooled + (1 - confident) * outcomes.losses(low, sizes, None, ties)
         valid = high.valid()
-        results = (trusting.sum(), fooled, fooled + otherwise)
+        results = (outcomes.expectation(terms.masses, x, sizes) for x in (confident, fooled, wrong))
         return AdaptiveError(*(committees.nan_unless(valid, result) for result in results))
 
     arrays = {"p": p, "m": m, "delta": delta[..., None]}

@@ -226,8 +226,8 @@ def _error(agent: Agent, law: laws.Law, plan: _Plan, tolerance: Array | None, ti
     if plan.on_lattice:
         return convolution.error_on_lattice(terms.masses, agent.m.sum(), ties)
     if exact.value:
-        masses = outcomes.combine(jnp.multiply, terms.masses, plan.sizes)
-        return (masses * outcomes.losses(agent, plan.sizes, tolerance, ties)).sum()
+        losses = outcomes.losses(agent, plan.sizes, tolerance, ties)
+        return outcomes.expectation(terms.masses, losses, plan.sizes)
     return convolution.error_by_halves(terms, agent.possible(), plan.sizes, tolerance, ties)
 
 

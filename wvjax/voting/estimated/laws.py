@@ -10,7 +10,7 @@ import jax.numpy as jnp
 from jax import Array, lax
 from jaxtyping import Float
 
-from wvjax.numerics import safe_log, where
+from wvjax.numerics import exact, safe_log, where
 
 
 class Law(NamedTuple):
@@ -56,8 +56,7 @@ def chances(law: Law) -> Float[Array, "n columns"]:
     functions, and is rational in p, so that slopes are right at 0 and 1 too.
     """
     rightward, leftward = _steps(law)
-    last = law.rise.ndim - 1
-    masses = lax.cumprod(rightward, last) * lax.cumprod(leftward, last, reverse=True)
+    masses = _running_product(rightward) * _running_product(leftward, reverse=True)
     return masses / masses.sum(axis=-1, keepdims=True)
 
 
@@ -74,6 +73,16 @@ def chance_of_any(each: Float[Array, " n"]) -> Array:
     """The chance that some of independent events happen, without taking a product from 1."""
     none_before = jnp.cumprod(jnp.concatenate([jnp.ones_like(each[:1]), 1 - each[:-1]]))
     return (none_before * each).sum()
+
+
+def _running_product(factors: Array, reverse: bool = False) -> Array:
+    if exact.value:
+        return lax.cumprod(factors, factors.ndim - 1, reverse)
+    # On a CPU, `cumprod` and its derivative are several times slower to compile and to run.
+    columns = jnp.moveaxis(factors, -1, 0)
+    start = jnp.ones_like(columns[0])
+    products = lax.scan(lambda x, y: (x * y,) * 2, start, columns, reverse=reverse)[1]
+    return jnp.moveaxis(products, 0, -1)
 
 
 def _steps(law: Law) -> tuple[Array, Array]:

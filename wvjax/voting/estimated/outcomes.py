@@ -9,7 +9,7 @@ from jaxtyping import Float
 from wvjax.numerics import exact, where
 from wvjax.voting.estimated.terms import Agent
 from wvjax.voting.estimated.weights import odds
-from wvjax.voting.ties import Ties, finite_part, loss, tie_width
+from wvjax.voting.ties import TIE_COST, Ties, finite_part, loss, tie_width
 
 
 def combine(
@@ -18,10 +18,22 @@ def combine(
     sizes: Sequence[int],
 ) -> Float[Array, " outcomes"]:
     """For each outcome, the sum or product of an entry from each expert's first sizes[i]."""
-    joint = table[0, : sizes[0]]
-    for i in range(1, len(sizes)):
-        joint = operation(joint[:, None], table[None, i, : sizes[i]]).ravel()
-    return joint
+    if len(sizes) == 1:
+        return table[0, : sizes[0]]
+    half = len(sizes) // 2
+    first = combine(operation, table[:half], sizes[:half])
+    return operation(first[:, None], combine(operation, table[half:], sizes[half:])[None]).ravel()
+
+
+def expectation(
+    masses: Float[Array, "n values"], payoffs: Float[Array, " outcomes"], sizes: Sequence[int]
+) -> Array:
+    """The mean payoff. Half the experts are summed out at a time, so no joint mass is formed."""
+    half = len(sizes) // 2
+    second = combine(jnp.multiply, masses[half:], sizes[half:])
+    given_first = jnp.matmul(payoffs.reshape(-1, len(second)), second, precision="highest")
+    first = combine(jnp.multiply, masses[:half], sizes[:half]) if half else 1
+    return jnp.sum(first * given_first)
 
 
 def losses(
@@ -32,10 +44,15 @@ def losses(
         return _exact_losses(agent, sizes, ties)
     values = agent.values()
     finite = finite_part(values.ravel()).reshape(values.shape)
-    width = combine(jnp.add, tie_width(finite[..., None], tolerance), sizes)
-    by_margin = loss(combine(jnp.add, finite, sizes), width, ties)
-    misled, led = (combine(jnp.logical_or, values == end, sizes) for end in (-jnp.inf, jnp.inf))
-    return where(misled, 1, where(led, 0, by_margin))
+    # +∞ becomes a number that outvotes all finite terms, so that −∞ prevails over it.
+    terms = where(values == jnp.inf, 1 + 4 * jnp.abs(finite).max(axis=-1).sum(), finite)
+    terms = where(values == -jnp.inf, -jnp.inf, terms)
+    widths = tie_width(finite[..., None], tolerance)
+    not_winning = (combine(jnp.add, terms - widths, sizes) <= 0).astype(terms.dtype)
+    if ties == "error":
+        return not_winning
+    losing = (combine(jnp.add, terms + widths, sizes) < 0).astype(terms.dtype)
+    return TIE_COST[ties] * (not_winning + losing)
 
 
 def _exact_losses(agent: Agent, sizes: Sequence[int], ties: Ties) -> Array:
