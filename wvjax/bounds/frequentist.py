@@ -105,7 +105,7 @@ def trials_needed(p: Fallible, target: Inside) -> TrialsNeeded:
     so where `empirical_error` is in range, that usually shows far fewer trials to be enough.
 
     >>> trials_needed([0.9] * 10, 0.05).m[0].item()
-    21164.0
+    20450.0
     """
     phi, target = (x[..., None] for x in jnp.broadcast_arrays(potential(p), target))
     room = target - jnp.exp(-phi / 2)

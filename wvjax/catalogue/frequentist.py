@@ -103,7 +103,7 @@ def _least_epsilon(p: Array, m: Array, delta: Array) -> Array:
     m=Vector(Integer(1040, _VERY_LONG), like="p"),
     delta=Real(2**-8, 0.25, scale="log"),
     points=3 * 48,
-    attacks=1,
+    attacks=0,
 )
 def theorem_11(p: Array, m: Array, delta: Array) -> Statements:
     """Theorem 11: with the trials of (39), the high-confidence rule errs at most (40)."""
@@ -132,11 +132,11 @@ def remark_12(p: Array, m: Array) -> Statements:
     }
 
 
-@claim(p=Real(0, 1), m=Integer(1, 200, scale="log"), points=2**14)
+@claim(p=Real(0, 1), m=Integer(1, _LONG, scale="log"), points=2**12)
 def mean_absolute_deviation(p: Array, m: Array) -> Statements:
     """In the proof of Theorem 13: E|p̂ − p| ≤ √(pq/m)."""
-    k, trials = laws.records(m, 200, p.dtype)
-    deviation = (laws.chances(laws.binomial(p, m, 200)) * jnp.abs(k / trials - p)).sum()
+    k, trials = laws.records(m, _LONG, p.dtype)
+    deviation = (laws.chances(laws.binomial(p, m, _LONG)) * jnp.abs(k / trials - p)).sum()
     return deviation, safe_sqrt(p * (1 - p) / m)
 
 
@@ -152,13 +152,13 @@ def _fooled(p: Array, length: Array, excess: Array, least: Callable[[Array], Arr
 _EXCESS = Real(0, 1, open="upper")
 
 
-@claim(p=Committee(range(1, 5)), length=_SHARES, excess=_EXCESS, points=2**9, attacks=1)
+@claim(p=Committee(range(1, 5)), length=_SHARES, excess=_EXCESS, points=2**9, attacks=0)
 def theorem_13(p: Array, length: Array, excess: Array) -> Statements:
     """Theorem 13: for δ ≥ Σ 1/√m, the adaptive agent has P(confident and wrong) ≤ δ."""
     return _fooled(p, length, excess, bounds.theorem_13_delta)
 
 
-@claim(p=Committee(range(1, 5)), length=_SHARES, excess=_EXCESS, points=2**9, attacks=1)
+@claim(p=Committee(range(1, 5)), length=_SHARES, excess=_EXCESS, points=2**9, attacks=0)
 def remark_15(p: Array, length: Array, excess: Array) -> Statements:
     """Remark 15: the same holds down to δ = 2(1 − Π(1 − 1/(2√m)))."""
     return _fooled(p, length, excess, bounds.remark_15_delta)

@@ -16,6 +16,9 @@ from scipy import stats
 
 import wvjax
 from tests.voting.estimated import record_oracle as oracle
+from wvjax.engine.balls.interpreter import Budget
+from wvjax.engine.cases import split_into_cases
+from wvjax.engine.confirm import Judge, Standing
 from wvjax.numerics import exact
 from wvjax.voting.estimated import committees
 from wvjax.voting.estimated.errors import empirical_error, prior_error
@@ -73,19 +76,28 @@ def test_the_exact_switch_finds_ties_without_a_tolerance(rule):
     close(found, float(oracle.empirical_error(P, [3, 4, 6], rule, "error", [(2, 1)] * 3)))
 
 
-def test_the_tie_tolerance_is_relative_to_each_profile():
-    def steep(k, m):
-        return 1e20**k
+def test_too_many_outcomes_to_list_are_enclosed():
+    # The enclosure is as wide as the chance of a tie, which here is below 5% of the error.
+    @wvjax.claim(p=wvjax.Real(0.625, 0.75))
+    def no_worse_than_one(p):
+        error = empirical_error([p, p], 4000, "high_confidence")
+        return {"near": (error, 1.05 * (1 - p)), "equal": (error, 1 - p)}
 
-    close(
-        empirical_error(P, 2, steep, ties="error", tie_tolerance=[1e-12, 0.4])[0],
-        float(
-            sum(
-                chance * oracle.oracle.error(p, [10 ** (20 * i) for i in k], "error", 1e-12)
-                for k, chance, p in oracle.profiles([oracle.binomial(x, 2) for x in P])
-            )
-        ),
-    )
+    (case,) = split_into_cases(no_worse_than_one.domains)
+    (judged,) = Judge(no_worse_than_one, case).judge(np.array([[0.75]]), Budget(1e6))
+    assert (judged.standing, judged.part) == (Standing.STRADDLES, "equal")
+
+
+def test_the_tie_tolerance_is_relative_to_each_profile():
+    def expected(tolerance):
+        return sum(
+            chance * oracle.oracle.error(p, [10 ** (20 * i) for i in k], "error", tolerance)
+            for k, chance, p in oracle.profiles([oracle.binomial(x, 2) for x in P])
+        )
+
+    tolerances = [1e-12, 0.4]
+    found = empirical_error(P, 2, lambda k, m: 1e20**k, ties="error", tie_tolerance=tolerances)
+    close(found, [float(expected(tolerance)) for tolerance in tolerances])
 
 
 def test_long_records_match_a_direct_sum():
