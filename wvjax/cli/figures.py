@@ -33,11 +33,17 @@ FIGURES = {
     "kearns_saul": Recipe(f"{_NUMBERS}:kearns_saul", f"{_DRAWINGS}:kearns_saul"),
     "lemma_4": Recipe(f"{_NUMBERS}:lemma_4", f"{_DRAWINGS}:lemma_4"),
     "tightness": Recipe(f"{_NUMBERS}:tightness", f"{_DRAWINGS}:tightness"),
+    "pac_bayes": Recipe(
+        "wvjax.studies.certified_forests:comparison",
+        "wvjax.plots.certified_forests:comparison",
+        "wvjax.studies.certified_forests:findings",
+        needs={"sklearn": "scikit-learn"},
+    ),
 }
 
 
 def figures(*names: str, out: Path, format: Literal["png", "pdf"] = "png") -> int:
-    """Draw the papers' figures from exact values, each with its numbers beside it as CSV.
+    """Draw the papers' figures, each with its numbers beside it as CSV.
 
     Parameters
     ----------
