@@ -1,9 +1,7 @@
 """The exact error of a weighted vote of independent experts, and the choice of its kernel."""
 
 import functools
-import math
 from collections.abc import Callable
-from typing import Any
 
 import jax
 import jax.numpy as jnp
@@ -11,11 +9,24 @@ import numpy as np
 from jax import Array, lax
 from jaxtyping import Float
 
-from wvjax.numerics import Competences, exact, logit, quantity, safe_log, where
-from wvjax.voting import enumeration, quarter_cube, sorted_halves
+from wvjax.numerics import (
+    Competences,
+    enclosed,
+    exact,
+    logit,
+    quantity,
+    safe_log,
+    trusted,
+    where,
+)
+from wvjax.voting import enumeration, merging, quarter_cube, sorted_halves
+from wvjax.voting.batching import anywhere, per_committee, with_slope
 from wvjax.voting.ties import Ties, TieTolerance, Weights, finite_part, tie_width
 
-MAX_EXPERTS = 20
+MAX_EXPERTS = 48
+MAX_GAP_EXPERTS = 20
+# Up to this size every pair of half-outcomes is visited. Past it, the halves are sorted.
+_MAX_PAIRED = 21
 # Up to this size the whole table is the cheapest thing to differentiate.
 _TABULATED = 8
 # Committees whose half-tables are in memory at once.
@@ -34,6 +45,7 @@ def error(
 
     Args:
         p: Each expert's chance of being right, on the last axis. Leading axes are a batch.
+            There may be up to 48 experts; `log_error_interval` takes more.
         weights: Any numbers, ±∞ included. None means the optimal log-odds weights.
         ties: "split" tosses a fair coin, and "error" counts a tie as a mistake. Infinite weights
             on both sides are a mistake under either rule.
@@ -45,7 +57,8 @@ def error(
     >>> round(float(error([0.9, 0.8, 0.7, 0.6, 0.55])), 12)
     0.088
     """
-    return _per_committee(functools.partial(_error, ties=ties), p, weights, tie_tolerance)
+    _check_size(p)
+    return per_committee(functools.partial(_error, ties=ties), p, weights, tie_tolerance)
 
 
 @quantity
@@ -57,7 +70,8 @@ def log_error(
     tie_tolerance: TieTolerance = None,
 ) -> Float[Array, "*batch"]:
     """The natural logarithm of `error`, accurate also where the error underflows."""
-    return _per_committee(functools.partial(_log_error, ties=ties), p, weights, tie_tolerance)
+    _check_size(p)
+    return per_committee(functools.partial(_log_error, ties=ties), p, weights, tie_tolerance)
 
 
 @quantity
@@ -66,53 +80,111 @@ def gap(
 ) -> Float[Array, "*batch"]:
     """Δₙ: the error of the weights p − ½, less the optimal error (section 6 of the paper).
 
-    It is exactly 0 where the two rules always agree. The options are those of `error`.
+    It is exactly 0 where the two rules always agree. It takes up to 20 experts, and the options
+    of `error`.
     """
-    return _per_committee(functools.partial(_gap, ties=ties), p, p - 0.5, tie_tolerance)
-
-
-def _per_committee(
-    kernel: Callable[..., Array], p: Array, weights: Array | None, tolerance: Array | None
-) -> Array:
-    """Broadcast the arguments to one flat batch, and give the result its shape back."""
-    n = p.shape[-1]
-    if n > MAX_EXPERTS:
+    if p.shape[-1] > MAX_GAP_EXPERTS:
         raise ValueError(
-            f"p has {n} experts, but exact errors take at most {MAX_EXPERTS}; "
-            "for equal weights use log_majority_error"
+            f"p has {p.shape[-1]} experts, but gap takes at most {MAX_GAP_EXPERTS}; "
+            "use error(p, linear_weights(p)) - error(p)"
         )
-    batch = jnp.broadcast_shapes(
-        p.shape[:-1],
-        () if weights is None else weights.shape[:-1],
-        () if tolerance is None else tolerance.shape,
-    )
-    size = math.prod(batch)
-    if size == 0:
-        return jnp.zeros(batch, p.dtype)
+    return per_committee(functools.partial(_gap, ties=ties), p, p - 0.5, tie_tolerance)
 
-    def flat(array: Array | None, *tail: int) -> Array | None:
-        return None if array is None else jnp.broadcast_to(array, batch + tail).reshape(size, *tail)
 
-    return kernel(flat(p, n), flat(lax.stop_gradient(weights), n), flat(tolerance)).reshape(batch)
+def log_error_bounds(
+    p: Array, weights: Array | None, tolerance: Array | None, *, ties: Ties
+) -> tuple[Array, Array]:
+    """`log_error`, moved down and up by all that rounding could have changed it."""
+    n, eps = p.shape[-1], float(np.finfo(p.dtype).eps)
+
+    def nudged(p: Array, weights: Array | None, tolerance: Array | None, side: Array) -> Array:
+        """A bias as large as a margin's rounding settles every doubtful outcome one way."""
+        rule, width, overruling = _rule(p, weights, tolerance, ties)
+        size = jnp.abs(rule).sum(axis=-1)
+        whole = (rule == rule.round()).all(axis=-1) & (size * eps < 1) & (width == 0)
+        bias = where(whole, 0, side * (n + 8) * eps * size)
+        rule = rule if overruling is None else where(jnp.isinf(overruling), overruling, rule)
+        p, rule = _appended(p, jnp.ones((), p.dtype)), _appended(rule, bias)
+        return _log_error(p, rule, width / where(size > 0, size, 1), ties=ties)
+
+    def both(p: Array, weights: Array | None, tolerance: Array | None) -> Array:
+        if weights is None and ties == "split":
+            return jnp.stack([_log_error(p, None, None, ties=ties)] * 2, axis=-1)
+        sides = jnp.array([[1], [-1]], p.dtype)
+        ends: Array = lax.map(lambda side: nudged(p, weights, tolerance, side), sides)
+        return ends.T
+
+    ends = per_committee(both, p, weights, tolerance, result=(2,))
+    lower, upper = ends[..., 0], ends[..., 1]
+    # No term passes through more additions than this, and each is positive.
+    additions = 2.0 ** min(n // 2 + 4, 14)
+
+    def slack(value: Array) -> Array:
+        return eps * (additions + 8 * n * (1 - where(jnp.isinf(value), 0, value)))
+
+    return lower - slack(lower), jnp.minimum(upper + slack(upper), 0)
+
+
+def _check_size(p: Array) -> None:
+    if p.shape[-1] > MAX_EXPERTS:
+        raise ValueError(
+            f"p has {p.shape[-1]} experts, but exact errors take at most {MAX_EXPERTS}; "
+            "use log_error_interval, or log_majority_error for equal weights"
+        )
+
+
+def _appended(experts: Array, value: Array) -> Array:
+    batch = jnp.broadcast_shapes(experts.shape[:-1], value.shape)
+    parts = (jnp.broadcast_to(x, (*batch, x.shape[-1])) for x in (experts, value[..., None]))
+    return jnp.concatenate(list(parts), axis=-1)
 
 
 def _error(p: Array, weights: Array | None, tolerance: Array | None, *, ties: Ties) -> Array:
+    if exact.value and p.shape[-1] > _MAX_PAIRED:
+        return jnp.exp(_enclosed_log_error(p, weights, tolerance, ties))
     if weights is None and exact.value and (ties == "split" or tolerance is None):
         return enumeration.optimal_error(p, ties)
     rule, width, overruling = _rule(p, weights, tolerance, ties)
     if exact.value:
         by_margin = enumeration.weighted_error(p, rule, width, ties)
-    elif weights is None and ties == "split":
-        return _with_slope(
-            lambda p, *_: quarter_cube.optimal_error(p), _differentiable(ties), p, rule, width
-        )
     else:
-        fast = functools.partial(quarter_cube.weighted_error, ties=ties)
-        by_margin = _with_slope(fast, _differentiable(ties), p, rule, width)
+        fast = _kernel(p.shape[-1], ties, either_side=weights is None and ties == "split")
+        by_margin = with_slope(fast, _differentiable(ties), p, rule, width)
     return by_margin if overruling is None else _overruled(p, overruling, by_margin)
 
 
+def _kernel(n: int, ties: Ties, *, either_side: bool) -> Callable[[Array, Array, Array], Array]:
+    """The fastest function of (p, weights, width). With `either_side`, ties need no finding."""
+    if n <= _MAX_PAIRED and either_side:
+        return lambda p, *_: quarter_cube.optimal_error(p)
+    if n <= _MAX_PAIRED:
+        return functools.partial(quarter_cube.weighted_error, ties=ties)
+
+    def on_cpu(p: Array, weights: Array, width: Array) -> Array:
+        if either_side:
+            return merging.optimal_error(p, weights)
+        return merging.weighted_error(p, weights, width, ties)
+
+    elsewhere = functools.partial(sorted_halves.weighted_error, ties=ties)
+    return _in_chunks(lambda *row: lax.platform_dependent(*row, cpu=on_cpu, default=elsewhere))
+
+
+def _enclosed_log_error(
+    p: Array, weights: Array | None, tolerance: Array | None, ties: Ties
+) -> Array:
+    """For ball arithmetic, when there are too many outcomes to list."""
+    given = jnp.zeros(len(p), p.dtype) if tolerance is None else tolerance
+
+    def bounds(p: Array, tolerance: Array, weights: Array | None = None) -> tuple[Array, Array]:
+        return log_error_bounds(p, weights, tolerance, ties=ties)
+
+    lower, upper = trusted(bounds, p, given, *([] if weights is None else [weights]))
+    return enclosed(upper, lower, upper)
+
+
 def _log_error(p: Array, weights: Array | None, tolerance: Array | None, *, ties: Ties) -> Array:
+    if exact.value and p.shape[-1] > _MAX_PAIRED:
+        return _enclosed_log_error(p, weights, tolerance, ties)
     value = _error(p, weights, tolerance, ties=ties)
     if exact.value:
         return safe_log(value)
@@ -123,7 +195,7 @@ def _log_error(p: Array, weights: Array | None, tolerance: Array | None, *, ties
     if overruling is not None:
         tiny &= ~jnp.isinf(overruling).any(axis=-1)
     scaled = _in_chunks(functools.partial(sorted_halves.log_weighted_error, ties=ties))
-    rescued = lax.cond(tiny.any(), scaled, lambda *_: jnp.zeros_like(value), p, rule, width)
+    rescued = lax.cond(anywhere(tiny), scaled, lambda *_: jnp.zeros_like(value), p, rule, width)
     return where(tiny, rescued, safe_log(where(tiny, 1, value)))
 
 
@@ -132,7 +204,7 @@ def _gap(p: Array, linear: Array, tolerance: Array | None, *, ties: Ties) -> Arr
         return _error(p, linear, tolerance, ties=ties) - _error(p, None, tolerance, ties=ties)
     rules, widths, _ = zip(*(_rule(p, w, tolerance, ties) for w in (linear, None)), strict=True)
     error_of = _differentiable(ties)
-    return _with_slope(
+    return with_slope(
         functools.partial(quarter_cube.excess_error, ties=ties),
         lambda p, rules, widths: (
             error_of(p, rules[0], widths[0]) - error_of(p, rules[1], widths[1])
@@ -180,43 +252,10 @@ def _differentiable(ties: Ties) -> Callable[[Array, Array, Array], Array]:
 
 
 def _in_chunks(kernel: Callable[..., Array]) -> Callable[..., Array]:
-    return lambda *arguments: lax.map(
-        jax.checkpoint(lambda row: kernel(*row)), arguments, batch_size=_SORTED_CHUNK
-    )
+    def mapped(*arguments: Array) -> Array:
+        chunk = _SORTED_CHUNK if arguments[0].shape[-1] <= _MAX_PAIRED else None
+        row_by_row = jax.checkpoint(lambda row: kernel(*row))
+        results: Array = lax.map(row_by_row, arguments, batch_size=chunk)
+        return results
 
-
-def _with_slope(
-    fast: Callable[..., Array], compact: Callable[..., Array], p: Array, *rule: Any
-) -> Array:
-    """Take the value from `fast`, and derivatives in p from `compact`, with the rule held fixed.
-
-    Differentiating an unrolled kernel would take minutes to compile. Holding the optimal rule fixed
-    loses nothing: it minimises the error, so a small change of rule has no first-order effect.
-    """
-    value_of = jax.custom_jvp(_vmap_into_batch(fast))
-
-    @value_of.defjvp
-    def _(primals: tuple[Any, ...], tangents: tuple[Any, ...]) -> tuple[Array, Array]:
-        p, *rule = primals
-        return value_of(*primals), jax.jvp(lambda p: compact(p, *rule), (p,), tangents[:1])[1]
-
-    return value_of(p, *lax.stop_gradient(rule))
-
-
-def _vmap_into_batch(kernel: Callable[..., Array]) -> Callable[..., Array]:
-    """Make `vmap` lengthen the kernel's own batch, so that its layout and chunks still apply."""
-    batched = jax.custom_batching.custom_vmap(lambda *arguments: kernel(*arguments))
-
-    @batched.def_vmap
-    def _(size: int, mapped: list[Any], *arguments: Any) -> tuple[Array, bool]:
-        full = jax.tree.map(
-            lambda is_mapped, x: x if is_mapped else jnp.broadcast_to(x, (size, *x.shape)),
-            tuple(mapped),
-            arguments,
-        )
-        if size == 0:
-            return full[0][..., 0], True
-        merged = jax.tree.map(lambda x: x.reshape(-1, *x.shape[2:]), full)
-        return batched(*merged).reshape(size, -1), True
-
-    return lambda *arguments: batched(*arguments)
+    return mapped
