@@ -12,6 +12,7 @@ from numpy.testing import assert_allclose
 from tests import oracle
 from wvjax import log_majority_error
 from wvjax.numerics import exact
+from wvjax.voting import recurrence
 
 TIES = ["split", "error"]
 competences = st.sampled_from([0, 0.5, 1, 1e-9, 1 - 1e-9, 0.5 + 1e-9]) | st.floats(1e-20, 1)
@@ -109,3 +110,37 @@ def test_gradient_of_identical_experts(ties):
             expected = sum(slopes) / oracle.majority_error([p] * n, ties)
             assert_allclose(slope(p, n), float(expected), rtol=1e-11, atol=1e-14)
     assert slope(1.0, 3) == 0
+
+
+@pytest.mark.parametrize("ties", TIES)
+@given(
+    kinds=st.lists(competences, min_size=1, max_size=3),
+    varied=st.sampled_from([0, 3, 60]),
+    n=st.sampled_from([101, 102]),
+)
+def test_inversion_matches_the_recurrence(kinds, varied, n, ties):
+    rng = np.random.default_rng(len(kinds) + varied)
+    p = np.append(np.resize(kinds, n - varied), rng.random(varied))
+    expected = jax.jit(recurrence.log_error, static_argnums=1)(p, ties)
+    assert_allclose(log_majority_error(p, ties=ties), expected, rtol=1e-12, atol=1e-12)
+
+
+def test_fifty_at_nine_tenths_and_fifty_one_at_four_fifths():
+    error = np.exp(log_majority_error([0.9] * 50 + [0.8] * 51))
+    assert_allclose(error, 2.8383146211632151e-17, rtol=1e-12)
+
+
+def test_a_hundred_thousand_unequal_experts():
+    n, shared = 100_000, [0.4995, 0.5, 0.501, 0.582, 1 - 1e-12]
+    # Experts who are always right and always wrong cancel, and leave a majority of ten.
+    cancelling = [1.0] * (n // 2 - 5) + [0.0] * (n // 2 - 5) + [0.9] * 10
+    committees = [*(np.full(n, p) for p in shared), cancelling]
+    expected = [*log_majority_error(shared, n), oracle.log(oracle.majority_error([0.9] * 10))]
+    assert expected[3] < math.log(10) * -590
+    assert_allclose(log_majority_error(committees), expected, rtol=1e-10, atol=1e-10)
+
+
+def test_slopes_of_the_inversion():
+    p = np.append([0.0, 1.0, 0.5], np.random.default_rng(0).uniform(0.4, 1, 98))
+    expected = jax.jit(jax.grad(lambda p: recurrence.log_error(p, "split")))(p)
+    assert_allclose(jax.jit(jax.grad(log_majority_error))(p), expected, rtol=1e-9)

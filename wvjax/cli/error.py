@@ -1,15 +1,18 @@
 """`wvjax error`"""
 
+import inspect
 import math
-from fractions import Fraction
-from typing import Annotated, Any
+from typing import Annotated, Any, NamedTuple
 
+import numpy as np
 from cyclopts import Parameter
 
 from wvjax import bounds
-from wvjax.cli import output
+from wvjax.cli import committees, output
 from wvjax.voting.committee import potential
-from wvjax.voting.errors import log_error
+from wvjax.voting.errors import MAX_EXPERTS, log_error
+from wvjax.voting.interval import ALL_OUTCOMES, FOURIER, routed
+from wvjax.voting.majority import log_majority_error
 from wvjax.voting.ties import Ties
 
 # Each bound's function, its side, and whether it needs ties to be split.
@@ -22,126 +25,159 @@ _BOUNDS: dict[str, tuple[Any, str, bool]] = {
     "Theorem 1(ii)": (bounds.theorem_1_lower, "≥", False),
     "Pinsker (26)": (bounds.pinsker_lower, "≥", False),
 }
+_LABELS = {"optimal": "log-odds (optimal)", "linear": "p − ½", "majority": "equal (majority)"}
+# Past this size the bracket's exact routes, which compile nothing, answer sooner than `log_error`.
+_SMALL = 20
+
+
+class _Answer(NamedTuple):
+    """Bounds on one rule's log error, which are equal if the route is exact."""
+
+    lower: float
+    upper: float
+    route: str
+
+    @property
+    def middle(self) -> float:
+        return self.upper if self.lower == -math.inf else (self.lower + self.upper) / 2
 
 
 def error(
     *competences: str,
     weights: Annotated[list[str] | None, Parameter(consume_multiple=True)] = None,
     ties: Ties = "split",
+    effort: float = 1,
     json: output.JsonFlag = False,
 ) -> int:
-    """Show one committee's exact error under each rule, beside every bound.
+    """Show one committee's error under each rule, beside every bound.
 
     Parameters
     ----------
     competences
-        Each expert's chance of being right, such as 0.9 or 2/3.
+        Each expert's chance of being right, such as 0.9 or 2/3; 0.6x1001 for many alike; or a
+        file of these.
     weights
-        Weights of your own, one for each expert, such as 3 1 1 or 3,1,1.
+        Weights of your own, one for each expert, such as 3 1 1, 3,1,1 or 3 1x2; or a file of these.
     ties
         Whether a tie tosses a coin or counts as a mistake.
+    effort
+        Where the answer is a bracket, more effort makes it narrower.
     """
-    p = [_competence(text) for text in _items(competences)]
-    if not p:
-        raise ValueError("give each expert's competence, as in: wvjax error 0.9 0.8 2/3")
-    rules: dict[str, Any] = {
-        "optimal": None,
-        "linear": [float(x - Fraction(1, 2)) for x in p],
-        "majority": [1] * len(p),
-    }
-    if weights is not None:
-        rules["given"] = [_weight(text) for text in _items(weights)]
-        if len(rules["given"]) != len(p):
-            raise ValueError(f"--weights has {len(rules['given'])} values for {len(p)} experts")
+    if not 1 / 1024 <= effort <= 1024:
+        raise ValueError(f"--effort must be from 1/1024 to 1024, not {effort}")
     # A float keeps the digits of a small 1 − p only if it stores 1 − p. Such an expert with
     # the opposite weight casts the same vote, and no bound tells the two apart.
-    weaker = [float(min(x, 1 - x)) for x in p]
-    signs = [-1 if 2 * x > 1 else 1 for x in p]
-    log_errors = {
-        name: float(
-            log_error(weaker, w and [s * x for s, x in zip(signs, w, strict=True)], ties=ties)
-        )
-        for name, w in rules.items()
-    }
+    weaker, edges = committees.competences(competences)
+    n, signs = len(weaker), np.where(edges > 0, -1.0, 1.0)
+    rules = {"optimal": None, "linear": signs * edges, "majority": signs}
+    if weights is not None:
+        given = committees.weights(weights)
+        if len(given) != n:
+            raise ValueError(f"--weights has {len(given):,} values for {n:,} experts")
+        rules["given"] = signs * given
+    answers = {name: _answer(weaker, rule, ties, effort) for name, rule in rules.items()}
     values = {
-        name: float(bound(weaker))
+        name: _bound(bound, weaker)
         for name, (bound, _, needs_split) in _BOUNDS.items()
         if ties == "split" or not needs_split
     }
-    (_print_json if json else _show)(log_errors, values, float(potential(weaker)), len(p), ties)
+    (_print_json if json else _show)(answers, values, float(potential(weaker)), n, ties)
     return 0
 
 
-def _items(arguments: Any) -> list[str]:
-    return [item for argument in arguments for item in argument.replace(",", " ").split()]
+def _answer(p: np.ndarray, weights: np.ndarray | None, ties: Ties, effort: float) -> _Answer:
+    if len(p) > _SMALL:
+        rule = p - 0.5 if weights is None else weights
+        is_majority = -math.inf < rule.min() == rule.max() < 0
+        # Closer to 0 than this, p would lose digits in 1 − p.
+        if is_majority and p.min() == p.max() > 1e-3:
+            value = float(log_majority_error(1 - p[0], len(p), ties=ties))
+            return _Answer(value, value, "binomial")
+        (lower, upper), (route,) = routed(p, weights, ties=ties, effort=effort)
+        if route != FOURIER or len(p) > MAX_EXPERTS:
+            return _Answer(float(lower), float(upper), route)
+    value = float(log_error(p, weights, ties=ties))
+    return _Answer(value, value, ALL_OUTCOMES)
 
 
-def _fraction(text: str, what: str) -> Fraction:
-    try:
-        return Fraction(text.replace("−", "-"))
-    except (ValueError, ZeroDivisionError):
-        raise ValueError(f"{what} {text!r} is not a number such as 0.9 or 2/3") from None
-
-
-def _competence(text: str) -> Fraction:
-    value = _fraction(text, "the competence")
-    if not 0 <= value <= 1:
-        raise ValueError(f"the competence {text} is not from 0 to 1 (write 60% as 0.6)")
-    if 0 < min(value, 1 - value) < 1e-300:
-        raise ValueError(
-            f"the competence {text:.20} is within 1e-300 of 0 or 1, past a float's reach"
-        )
-    return value
-
-
-def _weight(text: str) -> float:
-    if text.lower().lstrip("+-") == "inf":
-        return float(text)
-    value = _fraction(text, "the weight")
-    if value and not 1e-300 < abs(value) < 1e300:
-        raise ValueError(f"the weight {text:.20} is past a float's reach; rescale the weights")
-    return float(value)
+def _bound(bound: Any, p: np.ndarray) -> tuple[float, float | None]:
+    """Its value, and its logarithm if it can underflow."""
+    if "log" not in inspect.signature(bound).parameters:
+        return float(bound(p)), None
+    log_value = float(bound(p, log=True))
+    return math.exp(log_value), log_value
 
 
 def _print_json(
-    log_errors: dict[str, float], values: dict[str, float], phi: float, n: int, ties: Ties
+    answers: dict[str, _Answer],
+    values: dict[str, tuple[float, float | None]],
+    phi: float,
+    n: int,
+    ties: Ties,
 ) -> None:
     def finite(x: float) -> float | None:
         return x if math.isfinite(x) else None
 
-    chosen = log_errors.get("given", log_errors["optimal"])
+    chosen = answers.get("given", answers["optimal"])
     output.print_json(
         {
             "n": n,
             "ties": ties,
-            "error": math.exp(chosen),
-            "log_error": finite(chosen),
+            "error": math.exp(chosen.middle),
+            "log_error": finite(chosen.middle),
+            "log_error_interval": [finite(chosen.lower), finite(chosen.upper)],
+            "route": chosen.route,
             "potential": finite(phi),
-            "rules": {name: math.exp(value) for name, value in log_errors.items()},
-            "bounds": {_BOUNDS[name][0].__name__: finite(value) for name, value in values.items()},
+            "rules": {name: math.exp(answer.middle) for name, answer in answers.items()},
+            "routes": {name: answer.route for name, answer in answers.items()},
+            "bounds": {_BOUNDS[name][0].__name__: finite(x) for name, (x, _) in values.items()},
         }
     )
 
 
 def _show(
-    log_errors: dict[str, float], values: dict[str, float], phi: float, n: int, ties: Ties
+    answers: dict[str, _Answer],
+    values: dict[str, tuple[float, float | None]],
+    phi: float,
+    n: int,
+    ties: Ties,
 ) -> None:
-    labels = {"optimal": "log-odds (optimal)", "linear": "p − ½", "majority": "equal (majority)"}
-    rules = output.table("Weights", "Exact error")
-    for name, value in log_errors.items():
-        rules.add_row(labels.get(name, name), _from_log(value))
+    rules = output.table("Weights", "Error", "Route")
+    for name, answer in answers.items():
+        route = answer.route if answer.route == FOURIER else f"exact: {answer.route}"
+        rules.add_row(_LABELS.get(name, name), _described(answer), route)
     limits = output.table("Bound", "Optimal error")
     for name, (_, side, _) in _BOUNDS.items():
-        text = f"{side} {values[name]:.6g}" if name in values else "needs ties split"
-        limits.add_row(name, text)
+        if name not in values:
+            limits.add_row(name, "needs ties split")
+            continue
+        value, log_value = values[name]
+        text = f"{value:.6g}" if log_value is None else _from_log(log_value, 6)
+        limits.add_row(name, f"{side} {text}")
     console = output.console()
     tie_rule = "ties split" if ties == "split" else "ties count as errors"
-    console.print(f"n = {n}, potential Φ = {phi:.6g}, {tie_rule}\n")
+    console.print(f"n = {n:,}, potential Φ = {phi:.6g}, {tie_rule}\n")
     console.print(rules, "", limits)
 
 
-def _from_log(log_value: float) -> str:
+def _described(answer: _Answer) -> str:
+    """One number to the digits that are known, or else both ends, rounded outwards."""
+    if answer.upper == -math.inf:
+        return "0"
+    width = max(answer.upper - answer.lower, abs(answer.upper) * 1e-15, 1e-15)
+    known = 0 if width > 1 else math.floor(-math.log10(width))
+    if answer.route != FOURIER and known >= 4:
+        return _from_log(answer.middle, min(known, 10))
+    digits = min(known + 3, 10)
+    # Rounding to so many digits moves a number by less than this factor.
+    step = 0.51 * 10.0 ** (1 - digits)
+    lower, upper = answer.lower - step, min(answer.upper + step, 0)
+    return f"{_from_log(lower, digits)} to {_from_log(upper, digits)}"
+
+
+def _from_log(log_value: float, digits: int) -> str:
     if log_value > -700 or log_value == -math.inf:
-        return f"{math.exp(log_value):.10g}"
+        return f"{math.exp(log_value):.{digits}g}"
     exponent = math.floor(log_value / math.log(10))
-    return f"{math.exp(log_value - exponent * math.log(10)):.8g}e{exponent}"
+    mantissa, carry = f"{math.exp(log_value - exponent * math.log(10)):.{digits - 1}e}".split("e")
+    return f"{mantissa}e{exponent + int(carry)}"

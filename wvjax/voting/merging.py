@@ -217,4 +217,5 @@ def _by_code(
 
 
 def _at(table: Array, index: Array) -> Array:
-    return lax.dynamic_index_in_dim(table, index, keepdims=False, allow_negative_indices=False)
+    entry: Array = lax.dynamic_index_in_dim(table, index, 0, False, allow_negative_indices=False)
+    return entry

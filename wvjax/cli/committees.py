@@ -1,0 +1,116 @@
+"""Competences and weights as people type them: numbers, fractions, counts, and files of those."""
+
+import codecs
+import decimal
+import os
+import re
+from collections.abc import Callable, Iterable, Iterator
+from decimal import Decimal
+from pathlib import Path
+
+import numpy as np
+
+from wvjax.voting.interval import MAX_BRACKETED
+
+# Enough digits that 1 − p is exact wherever a float could hold it.
+_ARITHMETIC = decimal.Context(prec=340)
+_HALF, _SMALLEST, _LARGEST = Decimal("0.5"), Decimal("1e-300"), Decimal("1e300")
+
+
+def competences(arguments: Iterable[str]) -> tuple[np.ndarray, np.ndarray]:
+    """min(p, 1 − p) and p − ½ for each expert, each rounded only once."""
+    table = _read(arguments, _competence)
+    if len(table) == 0:
+        raise ValueError("give each expert's competence, as in: wvjax error 0.9 0.8 2/3")
+    return table[:, 0], table[:, 1]
+
+
+def weights(arguments: Iterable[str]) -> np.ndarray:
+    return _read(arguments, _weight).ravel()
+
+
+def _read(arguments: Iterable[str], parse: Callable[[str], tuple[float, ...]]) -> np.ndarray:
+    rows, counts = [], []
+    with decimal.localcontext(_ARITHMETIC):
+        for place, item in _items(arguments):
+            counted = re.fullmatch(r"(.+)[x×](\d{1,18})", item)
+            text, count = (counted[1], int(counted[2])) if counted else (item, 1)
+            try:
+                if count == 0:
+                    raise ValueError(f"the count in {item} must be at least 1")
+                rows.append(parse(text))
+            except ValueError as problem:
+                raise ValueError(f"{place}{problem}") from None
+            counts.append(count)
+    if sum(counts) > MAX_BRACKETED:
+        raise ValueError(
+            f"that is {sum(counts):,} experts, and the most is {MAX_BRACKETED:,}; "
+            "in Python, wvjax.log_majority_error(p, n) takes up to 10⁹ identical ones"
+        )
+    return np.repeat(np.array(rows), np.array(counts, int), axis=0)
+
+
+def _items(arguments: Iterable[str]) -> Iterator[tuple[str, str]]:
+    """Each item, after the place that an error message should name."""
+    for argument in arguments:
+        # A file that is named like a number must not change what the number means.
+        if re.fullmatch(r"[-−+.,/x×e\d\s]*", argument) or not os.path.exists(argument):
+            yield from (("", item) for item in _split(argument))
+            continue
+        lines = (line.partition("#")[0] for line in _text(Path(argument)).splitlines())
+        found = [
+            (f"{argument}, line {number}: ", item)
+            for number, line in enumerate(lines, 1)
+            for item in _split(line)
+        ]
+        if not found:
+            raise ValueError(f"{argument} holds no numbers")
+        yield from found
+
+
+def _split(text: str) -> list[str]:
+    return text.replace(",", " ").split()
+
+
+def _text(path: Path) -> str:
+    try:
+        data = path.read_bytes()
+        wide = data.startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE))
+        return data.decode("utf-16" if wide else "utf-8-sig")
+    except OSError as problem:
+        raise ValueError(f"cannot read {path}: {problem.strerror}") from None
+    except UnicodeDecodeError:
+        raise ValueError(f"{path} is not text in UTF-8 or UTF-16") from None
+
+
+def _number(text: str, what: str) -> Decimal:
+    numerator, slash, denominator = text.replace("−", "-").partition("/")
+    try:
+        value = Decimal(numerator) / Decimal(denominator) if slash else Decimal(numerator)
+        if not value.is_nan():
+            return value
+    except decimal.DecimalException:
+        pass
+    raise ValueError(
+        f"{what} {text[:40]!r} is not a number such as 0.9 or 2/3, a count such as 0.6x1001, "
+        "or a file that exists"
+    )
+
+
+def _competence(text: str) -> tuple[float, float]:
+    value = _number(text, "the competence")
+    if not 0 <= value <= 1:
+        raise ValueError(f"the competence {text:.40} is not from 0 to 1 (write 60% as 0.6)")
+    weaker = min(value, 1 - value)
+    if 0 < weaker < _SMALLEST:
+        raise ValueError(
+            f"the competence {text:.20} is within 1e-300 of 0 or 1, past a float's reach"
+        )
+    return float(weaker), float(value - _HALF)
+
+
+def _weight(text: str) -> tuple[float]:
+    value = _number(text, "the weight")
+    if value and value.is_finite() and not _SMALLEST < value.copy_abs() < _LARGEST:
+        raise ValueError(f"the weight {text:.20} is past a float's reach; rescale the weights")
+    return (float(value),)
