@@ -1,0 +1,1 @@
+"""Sweeps of our own quantities: their names, committee families, and TOML specifications."""
