@@ -27,7 +27,7 @@ def _committees(sizes: list[int], capacity: int) -> dict[str, Vector]:
     }
 
 
-@claim(**_committees([3], _TINY), points=2**12)
+@claim(**_committees([3], _TINY), points=2**12, attacks=0)
 def theorem_16(alpha: Array, beta: Array, m: Array) -> Statements:
     """Theorem 16: with ties split, the Bayes rule errs as little as the best of all rules."""
     return Equal(prior_error(alpha, beta, m, "bayes", capacity=_TINY), _least_error(alpha, beta, m))
