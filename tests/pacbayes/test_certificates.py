@@ -10,6 +10,7 @@ from scipy.special import softmax
 from scipy.stats import binom
 
 from tests.pacbayes import plain
+from wvjax import Real, claim, verify
 from wvjax.pacbayes import (
     METHODS,
     Statistics,
@@ -191,6 +192,19 @@ def test_float32_stays_float32(method):
     rho = UNIFORM.astype(np.float32)
     lowered = jax.jit(lambda stats, rho: bound(stats, method, rho)).lower(ensemble("tight"), rho)
     assert "f64" not in lowered.as_text()
+
+
+def test_balls_confirm_a_bound_inside_a_claim():
+    stats = ensemble("cancelling")
+
+    @claim(delta=Real(0.01, 0.1), points=16)
+    def too_hopeful(delta):
+        return bound(stats, ["cctnd", "ccpbb"], delta=delta), 0.01
+
+    result = verify(too_hopeful)
+    assert result.verdict == "refuted"
+    expected = float(bound(stats, ["cctnd", "ccpbb"], **result.witness))
+    assert result.tightest.lhs == pytest.approx(expected, rel=1e-12)
 
 
 def test_pairs_need_examples_in_common():

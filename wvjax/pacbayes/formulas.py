@@ -81,9 +81,8 @@ def unclipped(terms: Terms, method: Method, rho: Array, prior: Array) -> Array:
     complexity = divergence(rho, prior)
     unsupported = complexity == jnp.inf
     value = _FORMULAS[method](terms, rho, where(unsupported, 0, complexity))
-    # A bisection gives a number whatever it is fed, so a bad δ or sample is marked here.
-    valid = ~jnp.isnan(terms.delta)
-    return nan_unless(valid, where(unsupported, jnp.inf, value))
+    # A bisection gives a number whatever it is fed, so the NaN δ of bad input is passed on here.
+    return nan_unless(terms.delta > 0, where(unsupported, jnp.inf, value))
 
 
 @jax.jit

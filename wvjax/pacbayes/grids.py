@@ -10,7 +10,7 @@ from typing import NamedTuple
 import jax.numpy as jnp
 from jax import Array, lax
 
-from wvjax.numerics import enclosed, where
+from wvjax.numerics import enclosed, exact, where
 from wvjax.numerics.kl import bisect
 from wvjax.pacbayes.inequalities import bennett_factor
 
@@ -28,6 +28,9 @@ class Grid(NamedTuple):
 
     def cheapest(self, variance: Array, complexity: Array) -> Array:
         """The least total over the grid, for each entry of two vectors."""
+        if exact.value:
+            totals = jnp.outer(variance, self.variance_price)
+            return (totals + jnp.outer(complexity, self.complexity_price)).min(axis=-1)
         # The total falls and then rises along the grid, so count the steps that lower it.
         rises, falls = jnp.diff(self.variance_price), -jnp.diff(self.complexity_price)
         worthwhile = jnp.outer(variance, rises) < jnp.outer(complexity, falls)
