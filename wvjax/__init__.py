@@ -9,6 +9,8 @@ from wvjax.engine.claims import claim
 from wvjax.engine.domains import Committee, Each, Integer, Real, Vector
 from wvjax.engine.statements import AtMost, Equal
 from wvjax.studies.simulation import simulate_empirical_error, simulate_prior_error
+from wvjax.studies.sweeps.families import RandomCommittees
+from wvjax.studies.sweeps.interface import sweep
 from wvjax.voting.asymmetric import asymmetric_error, asymmetric_weights
 from wvjax.voting.committee import potential
 from wvjax.voting.errors import error, gap, log_error
@@ -20,6 +22,7 @@ from wvjax.voting.estimated.weights import (
     high_confidence_weights,
     low_confidence_weights,
 )
+from wvjax.voting.interval import log_error_interval
 from wvjax.voting.majority import log_majority_error
 from wvjax.voting.rules import competence, decide, equal_weights, linear_weights, optimal_weights
 
@@ -29,6 +32,7 @@ __all__ = [
     "Each",
     "Equal",
     "Integer",
+    "RandomCommittees",
     "Real",
     "Vector",
     "adaptive_error",
@@ -48,6 +52,7 @@ __all__ = [
     "linear_weights",
     "log_empirical_error_interval",
     "log_error",
+    "log_error_interval",
     "log_majority_error",
     "log_prior_error_interval",
     "low_confidence_weights",
@@ -57,5 +62,6 @@ __all__ = [
     "prior_error",
     "simulate_empirical_error",
     "simulate_prior_error",
+    "sweep",
     "verify",
 ]

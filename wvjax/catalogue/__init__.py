@@ -12,6 +12,9 @@ KNOWN_COMPETENCES = (
 # In the order in which they are reported. They are imported on first use.
 MODULES = (
     *KNOWN_COMPETENCES,
+    "large_committees",
+    "frequentist",
+    "bayesian",
     "dependent_voters",
     "pac_bayes",
 )

@@ -18,7 +18,8 @@ def _smooth_conjecture(p: Array, temperature: Array) -> Statements:
     return blurred_error - error(p), 1 / 16
 
 
-@claim(p=Committee(range(1, 9)), smooth=_smooth_conjecture, points=2**18, attacks=1)
+# Experts at ½ change nothing, so a size also covers every smaller one.
+@claim(p=Committee([2, 3, 4, 5, 8]), smooth=_smooth_conjecture, points=2**18, attacks=1)
 def gap_conjecture(p: Array) -> Statements:
     """The conjecture: with ties split, Δₙ(p) ≤ 1/16."""
     return gap(p), 1 / 16

@@ -5,6 +5,7 @@ because `multiprocessing` would import the caller's script again.
 """
 
 import contextlib
+import gc
 import os
 import pickle
 import queue
@@ -62,6 +63,11 @@ def side_by_side(
 
 def serve() -> None:
     """A worker's loop: answer each request on standard input, until that closes."""
+    # This process is ours, so it can shed what only an interactive user would want.
+    jax.config.update("jax_traceback_in_locations_limit", 0)
+    jax.config.update("jax_cpu_enable_async_dispatch", False)
+    gc.freeze()
+    gc.set_threshold(100_000)
     with contextlib.suppress(EOFError, BrokenPipeError):
         while True:
             name, seed, effort = pickle.load(sys.stdin.buffer)

@@ -7,7 +7,7 @@ from collections.abc import Sequence
 
 from cyclopts import App, CycloptsError, Parameter
 
-from wvjax.cli import error, figures, verify
+from wvjax.cli import error, figures, plot, sweep, verify
 
 BAD_INPUT = 2
 INTERRUPTED = 130
@@ -23,6 +23,8 @@ app = App(
 app.command(verify.verify)
 app.command(error.error)
 app.command(figures.figures)
+app.command(sweep.sweep)
+app.command(plot.plot)
 
 
 def main(arguments: Sequence[str] | None = None) -> int:

@@ -17,6 +17,7 @@ from wvjax.engine.statements import worst_entry
 
 # Enough for one point of a claim that enumerates 20 experts.
 _ONE_CANDIDATE = 3e7
+_CLEAR_EXCESS = 0.1
 
 
 class Evidence:
@@ -72,14 +73,15 @@ class Evidence:
         self._try_rounding()
 
     def confirm(self, operations: float) -> None:
-        """Judge what floats call violations: the worst first, then the rest in the scan's order."""
-        worst = self.tally.worst
-        failing = worst.rows[worst.excess > self._claim.rtol]
-        if len(failing):
-            # Of those nearly as bad as the worst, the one with the fewest bits reads best.
-            mild = worst.excess[: len(failing)] < worst.excess[0] / 2
-            failing = failing[np.lexsort((_bits(failing), mild))]
-        fresh = self._fresh(np.concatenate([failing, self.tally.candidates]))
+        """Judge what floats call violations: the plainest, the worst, then the rest in order."""
+        tally = self.tally
+        failing = tally.worst.excess > self._claim.rtol
+        rows = np.concatenate([tally.worst.rows[failing], tally.candidates])
+        excess = np.concatenate([tally.worst.excess[failing], tally.candidate_excess])
+        # Of the rows that fail by a wide margin, those with the fewest bits are easiest to check.
+        clear = rows[excess >= min(_CLEAR_EXCESS, excess.max(initial=0) / 2)]
+        plainest = clear[np.argsort(_bits(clear), kind="stable")[:8]]
+        fresh = self._fresh(np.concatenate([plainest, rows]))
         if not len(fresh):
             return
         if not self._examine(fresh[:1], Budget(_ONE_CANDIDATE), suspected=True):
@@ -170,10 +172,8 @@ def tightness(place: Tightest) -> tuple[float, float]:
 
 
 def _bits(rows: np.ndarray) -> np.ndarray:
-    """The length of each row when written in binary."""
-    return np.array(
-        [
-            sum(part.bit_length() for x in row for part in x.as_integer_ratio())
-            for row in rows.tolist()
-        ]
-    )
+    """Roughly the length of each row when written in binary."""
+    mantissa, exponent = np.frexp(rows)
+    whole = np.ldexp(np.abs(mantissa), 53).astype(np.int64)
+    significant = np.where(whole == 0, 0, 54 - np.frexp(whole & -whole)[1])
+    return np.asarray((significant + np.abs(exponent)).sum(axis=1))

@@ -90,7 +90,7 @@ def details(result: Result) -> list[str]:
             if result.witness is not None
             else f"tightest at {describe(tightest.point)}"
         )
-        digits = min(17, 7 - int(math.log10(min(abs(tightest.excess), 1) or 1)))
+        digits = min(17, max(6, 2 - int(math.log10(min(abs(tightest.excess), 1) or 1))))
         lines = [place, f"lhs {tightest.lhs:.{digits}g}, rhs {tightest.rhs:.{digits}g}{part}"]
     return lines + [result.reason] * bool(result.reason)
 

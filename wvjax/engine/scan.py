@@ -12,7 +12,7 @@ from wvjax.engine.compiling import compile_for, cost_of
 from wvjax.engine.statements import Score, score
 
 WORST = 64
-_CHUNK_ROWS = 2**10
+_LONG_SCAN = 2**18
 _SMALL_CLAIM = 5000
 _CHUNK_OPERATIONS = 2**23
 _CHUNK_NUMBERS = 2**22
@@ -25,7 +25,8 @@ class Scorer:
     def __init__(self, trace: Trace, dimension: int, count: int) -> None:
         cost = cost_of(trace.jaxpr.jaxpr)
         affordable = min(_CHUNK_NUMBERS // cost.largest_array, _CHUNK_OPERATIONS // cost.operations)
-        self.chunk = max(1, min(_CHUNK_ROWS, affordable))
+        # A long scan wants few calls; a short one and the attack want little padding.
+        self.chunk = max(1, min(4096 if count >= _LONG_SCAN else 1024, affordable))
 
         def packed(row: Array) -> Array:
             # One array, since each result that comes back to the host costs as much as a chunk.
@@ -81,6 +82,7 @@ class Tally:
         self.nan_rows = nothing
         self.candidate_count = 0
         self.candidates = nothing
+        self.candidate_excess = np.empty(0)
 
     def add(self, rows: np.ndarray, scores: Score) -> None:
         """Count scanned rows, which must be distinct from all counted before."""
@@ -89,6 +91,7 @@ class Tally:
         self.candidate_count += int(failing.sum())
         if failing.any() and self.candidates.size < _CANDIDATE_NUMBERS:
             self.candidates = np.concatenate([self.candidates, rows[failing]])
+            self.candidate_excess = np.concatenate([self.candidate_excess, scores.excess[failing]])
         self.worst_with_slack.offer(rows, scores, scores.excess < -self._rtol)
         self.note(rows, scores)
 
