@@ -37,7 +37,9 @@ def main():
     yield from growth("majority", lambda p, _: wvjax.log_majority_error(p))
     peak = harness.peak_gigabytes(
         "import numpy, wvjax\n"
-        "p, w = numpy.random.default_rng(0).random((2, 48))\n"
-        "assert wvjax.log_error(1e-40 * p, -w) < -800"
+        "from wvjax.voting.interval import log_error_interval\n"
+        "p, w = 1e-40 * numpy.random.default_rng(0).random(48), -numpy.arange(1.0, 49)\n"
+        "lower, upper = log_error_interval(p, w)\n"
+        "assert lower <= wvjax.log_error(p, w) <= upper < min(lower + 1e-9, -800)"
     )
     yield Target("n = 48, an error that underflows: peak memory", peak, "GB", at_most=4)

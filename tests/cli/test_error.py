@@ -82,7 +82,7 @@ def test_a_file_of_generic_experts_gets_a_bracket(run, as_json, tmp_path):
 @pytest.mark.parametrize("encoding", ["utf-8", "utf-8-sig", "utf-16"])
 def test_files_in_common_forms(tmp_path, encoding):
     path = tmp_path / "p.csv"
-    path.write_bytes("# judges\r\n0.75, 1/4\r\n\r\n0.5x2\t1  # sure".encode(encoding))
+    path.write_bytes('# judges\r\n"0.75", 1/4;\r\n\r\n0.5x2\t1  # sure'.encode(encoding))
     assert committees.competences([str(path)])[1].tolist() == [0.25, -0.25, 0, 0, 0.5]
 
 

@@ -69,7 +69,7 @@ def _items(arguments: Iterable[str]) -> Iterator[tuple[str, str]]:
 
 
 def _split(text: str) -> list[str]:
-    return text.replace(",", " ").split()
+    return re.sub(r'[,;"]', " ", text).split()
 
 
 def _text(path: Path) -> str:
