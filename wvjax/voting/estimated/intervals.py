@@ -15,18 +15,12 @@ from wvjax.voting.estimated.committees import EachPriorCount, EachTrials
 from wvjax.voting.estimated.errors import defined
 from wvjax.voting.estimated.terms import Agent
 from wvjax.voting.estimated.weights import Rule, check_rule
+from wvjax.voting.interval import Interval
 from wvjax.voting.ties import Ties, tie_width
 
 _MAX_EXPERTS = 10_000
 _MAX_RECORDS = 12_000_000
 _POINTS = (2**8, 2**24)
-
-
-class Interval(NamedTuple):
-    """The truth lies from `lower` to `upper`."""
-
-    lower: Array
-    upper: Array
 
 
 class _Plan(NamedTuple):
