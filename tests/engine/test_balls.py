@@ -111,7 +111,8 @@ PROGRAMS = {
         lax.platform_dependent(x, cpu=jnp.square, default=lambda x: x * x),
     ),
     "library": lambda x: (
-        jax.nn.softplus(x) + jax.nn.logsumexp(x),
+        jax.nn.softplus(x / 3) + jax.nn.logsumexp(x / 3) + jnp.nan_to_num(x / 3),
+        jnp.isnan(x / 3) + jnp.sort(jnp.exp(x[:2])).sum() + jax.scipy.special.xlogy(x, 9 + x / 3),
         jax.grad(lambda x: jax.checkpoint(jnp.tanh)(x).prod())(x),
         jax.scipy.special.betainc(2.5, 3.0, jax.nn.sigmoid(x)),
         jnp.clip(x, -1, 2) + jnp.linalg.norm(x),

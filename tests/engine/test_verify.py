@@ -204,6 +204,7 @@ def test_a_verdict_never_rests_on_float32():
         (lambda x: (x if x > 0 else -x, 1), "jnp.where"),
         (lambda x: AtMost(x, 1, given=x), "given must be true or false"),
         (lambda x: (jnp.zeros(0), x), "empty"),
+        (lambda x: (jax.pure_callback(math.sin, x, x), 1), "cannot be compiled"),
         (lambda x: (x.nothing, 1), "AttributeError"),
     ],
 )

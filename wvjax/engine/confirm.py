@@ -144,7 +144,11 @@ class Judge:
     ) -> list[list[Entry]]:
         assert self._trace is not None
         with _PRECISION_LOCK, ctx.workprec(bits):
-            leaves = BallWalk(budget, ulps).run(jaxpr, [exact_balls(rows)])
+            try:
+                leaves = BallWalk(budget, ulps).run(jaxpr, [exact_balls(rows)])
+            except (ArithmeticError, LookupError, TypeError, ValueError) as problem:
+                # A primitive used in a way that we have not foreseen must not end the whole run.
+                raise UndecidableError(f"ball arithmetic failed with {problem!r}") from problem
             budget.spend(5 * sum(leaf.size for leaf in leaves))
             return [
                 [

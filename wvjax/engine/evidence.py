@@ -3,6 +3,7 @@
 import math
 from collections.abc import Callable, Iterator
 
+import jax
 import numpy as np
 
 from wvjax.engine import sampling
@@ -33,7 +34,11 @@ class Evidence:
         # Each rounded row has many variants, which must not outnumber the scan's own points.
         self._to_round = max(1, count // 64)
         self._trace = claim.trace(case)
-        self._scorer = Scorer(self._trace, case.dimension, count)
+        try:
+            self._scorer = Scorer(self._trace, case.dimension, count)
+        except (NotImplementedError, jax.errors.JaxRuntimeError) as problem:
+            cause = str(problem).strip().split("\n")[0]
+            raise ValueError(f"claim {claim.name} cannot be compiled: {cause}") from problem
         self._judge = Judge(claim, case)
         self._judged: set[bytes] = set()
         self._inside: set[bytes] = set()
@@ -81,7 +86,9 @@ class Evidence:
         # Of the rows that fail by a wide margin, those with the fewest bits are easiest to check.
         clear = rows[excess >= min(_CLEAR_EXCESS, excess.max(initial=0) / 2)]
         plainest = clear[np.argsort(_bits(clear), kind="stable")[:8]]
-        fresh = self._fresh(np.concatenate([plainest, rows]))
+        fresh = self._fresh(
+            np.concatenate([plainest, rows[: failing.sum()], tally.pursued[:256], rows])
+        )
         if not len(fresh):
             return
         if not self._examine(fresh[:1], Budget(_ONE_CANDIDATE), suspected=True):

@@ -83,6 +83,8 @@ class Tally:
         self.candidate_count = 0
         self.candidates = nothing
         self.candidate_excess = np.empty(0)
+        # Failing rows from the attack and from rounding, which no count includes.
+        self.pursued = nothing
 
     def add(self, rows: np.ndarray, scores: Score) -> None:
         """Count scanned rows, which must be distinct from all counted before."""
@@ -93,10 +95,14 @@ class Tally:
             self.candidates = np.concatenate([self.candidates, rows[failing]])
             self.candidate_excess = np.concatenate([self.candidate_excess, scores.excess[failing]])
         self.worst_with_slack.offer(rows, scores, scores.excess < -self._rtol)
-        self.note(rows, scores)
+        self._rank(rows, scores)
 
     def note(self, rows: np.ndarray, scores: Score) -> None:
-        """Rank rows without counting them as passes: an attack may visit a point twice."""
+        """Take in rows without counting them: an attack may visit a point twice."""
+        self.pursued = np.concatenate([rows[scores.excess > self._rtol], self.pursued])
+        self._rank(rows, scores)
+
+    def _rank(self, rows: np.ndarray, scores: Score) -> None:
         self.met |= scores.met.any(axis=0)
         self.nan_count += int(scores.is_nan.sum())
         if scores.is_nan.any():

@@ -116,6 +116,9 @@ class BallWalk(Walk):
             target, indices, updates = inputs
             combine = elementwise(kind, combined) if combined else None
             return layout.scatter(equation, target.astype(object), indices, updates, combine)
+        if name in ("eq", "ne") and kind == REAL and equation.invars[0] is equation.invars[1]:
+            # This is how JAX asks whether x is NaN. Two separate balls could not be proved equal.
+            inputs = (np.frompyfunc(scalars.zero_if_real, 1, 1)(inputs[0]),) * 2
         return elementwise(kind, name)(*inputs)
 
     def _select_n_rule(self, equation: JaxprEqn, which: np.ndarray, *cases: np.ndarray) -> Any:

@@ -33,6 +33,10 @@ def is_unknown(x: Ball) -> bool:
     return type(x) is arb and not x.is_finite()
 
 
+def zero_if_real(x: Ball) -> Ball:
+    return ZERO if is_real(x) else x
+
+
 def union(a: Ball, b: Ball) -> Ball:
     if is_real(a) and is_real(b):
         return a.union(b)
