@@ -1,0 +1,163 @@
+"""Every primitive's range and Taylor form must hold what ball arithmetic computes in the box."""
+
+import math
+
+import jax
+import jax.numpy as jnp
+import numpy as np
+import pytest
+from flint import arb, ctx
+from jax import lax
+
+from wvjax.engine.balls import scalars
+from wvjax.engine.balls.interpreter import BallWalk, Budget, exact_balls
+from wvjax.engine.intervals import forms
+from wvjax.engine.intervals.evaluation import BATCH, Program
+from wvjax.engine.intervals.graph import Graph
+from wvjax.engine.intervals.interpreter import IntervalWalk, without_subnormals
+from wvjax.engine.intervals.kernels import KERNELS
+from wvjax.engine.intervals.operations import Operations
+from wvjax.engine.intervals.ranges import FUNCTION
+from wvjax.numerics import enclosed, exact, logit
+
+COUNT = 500
+UNARY = (
+    "neg abs square sign exp expm1 log log1p sqrt floor ceil tanh atan erf erfc sin cos tan exp2 "
+    "rsqrt logistic sinh cosh atanh is_finite"
+)
+BINARY = "add sub mul div pow max min lt le gt ge eq ne"
+FUNCTIONS = {
+    **{name: lambda x, y, name=name: getattr(lax, name)(x) for name in UNARY.split()},
+    **{name: getattr(lax, name) for name in BINARY.split()},
+    "log2": lambda x, y: jnp.log2(x),
+    "powers": lambda x, y: x**3 - y**-2 + x**2.0,
+    "clamp": lambda x, y: lax.clamp(-1.0, x, y),
+    "where": lambda x, y: jnp.where((x < y) ^ (x > 0) | (y == 1), x * y, x - y),
+    "double where": lambda x, y: jnp.where(x > 0, jnp.log(jnp.where(x > 0, x, 1)), y),
+    "cond": lambda x, y: lax.cond(x < y, jnp.exp, jnp.sin, x),
+    "signs": lambda x, y: (jax.nn.sigmoid(x) - 0.5) * logit(jax.nn.sigmoid(y)),
+    "nested": lambda x, y: jnp.tanh(x * y - jnp.abs(x)) / (1 + jnp.exp(y - x * x)),
+    "truncation": lambda x, y: 3 * jnp.clip(x, -9, 9).astype(int) - 1,
+    "arrays": lambda x, y: (
+        (jnp.array([[1.0, -2.0], [0.5, 3.0]]) @ jnp.cumsum(jnp.stack([x, y]))[np.array([1, 0])])
+        .at[0]
+        .add(y)
+        .prod()
+    ),
+    "loops": lambda x, y: lax.while_loop(
+        lambda state: state[0] < 2,
+        lambda state: (state[0] + 1, state[1] * y),
+        (0, lax.scan(lambda z, k: (z * k + y, z), x, jnp.arange(3.0))[1].sum()),
+    )[1],
+    "logaddexp": jnp.logaddexp,
+}
+
+
+def boxes_and_points():
+    """Wide, narrow and empty sides, at landmarks, near overflow and underflow, and anywhere."""
+    rng, shape = np.random.default_rng(0), (COUNT, 2)
+    marks = [
+        0,
+        1,
+        -1,
+        0.5,
+        -0.41421,
+        math.pi,
+        math.pi / 2,
+        709.7,
+        -745,
+        1e-310,
+        1e-160,
+        -1e160,
+        1e308,
+    ]
+    start = np.where(
+        rng.random(shape) < 0.3,
+        rng.choice(marks, shape),
+        rng.normal(size=shape) * 10.0 ** rng.choice([-9, -1, 0, 0, 0, 0, 1, 2], shape),
+    )
+    width = rng.normal(size=shape) * rng.choice([0, 1e-15, 1e-8, 1e-3, 0.1, 0.1, 1], shape)
+    other = start + width * np.where(rng.random(shape) < 0.3, np.abs(start) / 8, 1)
+    boxes = np.sort(np.stack([start, other], axis=1), axis=1)
+    share = rng.choice([0, 1, 0.5, 0.3, 0.9], shape)
+    return boxes, (boxes[:, 0] * (1 - share) + boxes[:, 1] * share).clip(boxes[:, 0], boxes[:, 1])
+
+
+BOXES, POINTS = boxes_and_points()
+
+
+def enclosure(function, boxes):
+    with exact(True):
+        jaxpr = jax.make_jaxpr(lambda row: function(*row) + 0.0)(np.zeros(2))
+    (output,) = IntervalWalk(Graph()).outputs(jaxpr, [True, True])
+    return Program([output.item()], 2)(boxes)[0]
+
+
+def offsets():
+    """Each point's ε, in the frame that the variables' own forms define."""
+    low, high = without_subnormals(*np.resize(BOXES, (BATCH, 2, 2)).transpose(1, 2, 0))
+    for i, direction in enumerate(np.eye(2)):
+        form = jax.device_get(forms.variable(low[i], high[i], direction))
+        yield [
+            (arb(x) - centre) / slope if slope else arb(0)
+            for x, centre, slope in zip(POINTS[:, i], form.centre, form.slopes[i], strict=False)
+        ]
+
+
+@pytest.mark.parametrize("name", FUNCTIONS)
+def test_the_enclosure_holds_the_true_value(name):
+    form, bounded = enclosure(FUNCTIONS[name], BOXES), 0
+    with exact(True):
+        jaxpr = jax.make_jaxpr(jax.vmap(lambda row: FUNCTIONS[name](*row) + 0.0))(POINTS)
+    with ctx.workprec(1200):
+        (truths,) = BallWalk(Budget(1e9), 0).run(jaxpr, [exact_balls(POINTS)])
+        for k, (truth, *epsilons) in enumerate(zip(truths, *offsets(), strict=True)):
+            low, high, centre, radius = (float(field[k]) for field in form[:4])
+            if math.isnan(low):
+                assert math.isnan(high)
+            elif not scalars.is_real(truth):
+                # Balls give up on e^(10³⁰⁸) too. At moderate points they mean NaN or a pole.
+                pole = name == "pow" and POINTS[k, 0] == 0 and high == math.inf
+                assert np.abs(POINTS[k]).max() > 700 or truth in (low, high) or pole, BOXES[k]
+            else:
+                assert not truth < low, BOXES[k]
+                assert not truth > high, BOXES[k]
+                line = centre + sum(e * s for e, s in zip(epsilons, form.slopes[:, k], strict=True))
+                assert not abs(truth - line) > radius, BOXES[k]
+                bounded += math.isfinite(radius)
+    assert bounded > COUNT / 4
+
+
+def test_every_primitive_and_kernel_is_among_those_tested():
+    used_inside = {"add_any", "one_minus_square", "enclosed", "log2", "clamp"}
+    assert set(Operations(Graph()).real) <= set(FUNCTIONS) | used_inside
+    assert set(KERNELS) & set(UNARY.split()) >= {"exp", "log1p", "erf", "sin", "floor"}
+
+
+def test_an_enclosed_value_may_be_anywhere_between_its_bounds():
+    def two_unknowns(x, y):
+        return enclosed(x, x, y) > enclosed(x, x, y)
+
+    box = np.array([[[0.0, 2.0], [1.0, 3.0]]])
+    assert np.array(enclosure(lambda x, y: enclosed(x, x, y), box)[:2]).tolist() == [[0], [3]]
+    assert np.array(enclosure(two_unknowns, box)[:2]).tolist() == [[0], [1]]
+
+
+def test_the_remainder_shrinks_as_the_square_of_the_box():
+    boxes = np.array([[[0.5, 2], [0.5 + width, 2 + width]] for width in (1e-2, 1e-4)])
+    form = enclosure(lambda x, y: jnp.log(x * y) - jnp.log(x) - jnp.log(y), boxes)
+    assert 0 < form.high[1] < 2e-4 * form.high[0] < 1e-6
+
+
+@pytest.mark.parametrize(
+    "name", ["exp", "expm1", "log", "log1p", "tanh", "atan", "erf", "sin", "cos"]
+)
+def test_xla_is_well_within_the_error_that_is_assumed_of_it(name):
+    rng = np.random.default_rng(1)
+    sizes = [rng.random(2000), 10 ** rng.uniform(-250, 2.8, 500), np.arange(1, 400) * math.pi / 2]
+    x = np.concatenate([*sizes, rng.uniform(0, 30, 500)])
+    x = x if name == "log" else np.concatenate([x, -x[x < (1 if name == "log1p" else 600)]])
+    computed = np.asarray(getattr(lax, name)(x))
+    with ctx.workprec(200):
+        errors = [abs(y / getattr(arb(v), name)() - 1) for v, y in zip(x, computed, strict=True)]
+    assert all(error < FUNCTION / 4 for error in errors)

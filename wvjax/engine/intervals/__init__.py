@@ -1,0 +1,1 @@
+"""Enclose a claim over a batch of boxes: intervals, sharpened by first-order Taylor forms."""

@@ -1,0 +1,117 @@
+"""Run a graph's kernels on a batch of boxes, and say why an enclosure is NaN."""
+
+from collections import Counter
+from collections.abc import Sequence
+
+import jax
+import numpy as np
+
+from wvjax.engine.intervals import forms
+from wvjax.engine.intervals.forms import Form
+from wvjax.engine.intervals.graph import Node, ancestry
+from wvjax.engine.intervals.interpreter import without_subnormals
+from wvjax.engine.intervals.kernels import KERNELS
+
+BATCH = 2048
+
+_CAUSES = {
+    "reciprocal": "a divisor may be 0 (a pole, or a removable singularity)",
+    "log": "the argument of a logarithm or a power may be negative, which gives NaN",
+    "log1p": "the argument of log1p or atanh may be out of range, which gives NaN",
+    "sqrt": "the argument of a square root may be negative, which gives NaN",
+    "add": "∞ − ∞ may arise, which is NaN",
+    "multiply": "0 × ∞ may arise, which is NaN",
+    "whole": "an integer may overflow its type",
+    "constant": "a constant may be NaN",
+}
+
+
+class Program:
+    """The part of a graph that some outputs need.
+
+    `dimension` may exceed the boxes' own, so that several cases share one set of kernels.
+    """
+
+    def __init__(self, outputs: Sequence[Node], dimension: int) -> None:
+        self._outputs = outputs
+        self._directions = np.eye(max(2, dimension))
+        self._false, self._true = (self._constant(truth, truth) for truth in (0.0, 1.0))
+        known = {0.0: self._false, 1.0: self._true, None: None}
+        nodes = ancestry(outputs)
+        self._constants = {
+            node: known.get(node.value) or self._constant(*node.data)
+            for node in nodes
+            if node.operation == "constant"
+        }
+        self._uses = Counter([*outputs, *(x for node in nodes for x in node.inputs)])
+
+    def __call__(self, boxes: np.ndarray) -> list[Form]:
+        """The outputs on at most `BATCH` boxes, in NumPy arrays."""
+        values = self._values(boxes, self._uses.copy())
+        return [
+            jax.tree.map(lambda field: np.asarray(field)[..., : len(boxes)], values[node])
+            for node in self._outputs
+        ]
+
+    def cause_of_nan(self, output: Node, box: np.ndarray) -> str:
+        values = self._values(box[None], self._uses + self._uses)
+        node = output
+        while True:
+            inputs = self._needed(node, values)
+            source = next((x for x in inputs if np.isnan(np.asarray(values[x].low)[0])), None)
+            if source is None:
+                return _CAUSES.get(node.operation, f"{node.operation} may give NaN")
+            node = source
+
+    def _constant(self, low: float, high: float) -> Form:
+        return forms.variable(np.full(BATCH, low), np.full(BATCH, high), 0 * self._directions[0])
+
+    def _values(self, boxes: np.ndarray, uses_left: Counter[Node]) -> dict[Node, Form]:
+        padded = np.resize(boxes, (BATCH, *boxes.shape[1:]))
+        low, high = without_subnormals(*padded.transpose(1, 2, 0))
+        values, waiting = dict(self._constants), list(self._outputs)
+        while waiting:
+            node = waiting[-1]
+            if node in values:
+                waiting.pop()
+            elif node.operation == "variable":
+                column = int(node.data[0])
+                values[node] = forms.variable(low[column], high[column], self._directions[column])
+            elif missing := [x for x in self._needed(node, values) if x not in values]:
+                waiting.append(missing[0])
+            else:
+                inputs = self._needed(node, values)
+                values[node] = self._apply(node.operation, [values[x] for x in inputs])
+                uses_left.subtract(inputs)
+                for spent in {x for x in inputs if not uses_left[x]}:
+                    del values[spent]
+        return values
+
+    def _needed(self, node: Node, values: dict[Node, Form]) -> tuple[Node, ...]:
+        """A branch that no box of the batch takes is not computed."""
+        if node.operation == "select":
+            condition, yes, no = node.inputs
+            if values.get(condition) is self._true:
+                return condition, yes
+            if values.get(condition) is self._false:
+                return condition, no
+        return node.inputs
+
+    def _apply(self, operation: str, inputs: list[Form]) -> Form:
+        """Most conditions guard rare cases and come out alike for a whole batch, saving work."""
+        first, last, true, false = inputs[0], inputs[-1], self._true, self._false
+        if operation == "select" and len(inputs) == 2:
+            return last
+        if operation == "select" and (np.asarray(first.low) == np.asarray(first.high)).all():
+            return forms.choose(first, inputs[1], last, last)
+        if operation in ("multiply", "both") and (first is true or last is true):
+            return last if first is true else first
+        if operation == "both" and (first is false or last is false):
+            return false
+        if operation == "opposite" and (first is true or first is false):
+            return false if first is true else true
+        if operation == "less" and (np.asarray(first.high) < np.asarray(last.low)).all():
+            return true
+        if operation == "less" and (np.asarray(first.low) >= np.asarray(last.high)).all():
+            return false
+        return KERNELS[operation](*inputs)

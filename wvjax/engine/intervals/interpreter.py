@@ -1,0 +1,277 @@
+"""Walk a jaxpr, and write down what it computes as a graph of scalar operations.
+
+An array that depends on a variable is a NumPy array of nodes. Any other is left to ball
+arithmetic, so that constants, indices and loop counts mean here what they mean in `verify`.
+"""
+
+import functools
+import math
+from collections.abc import Callable, Sequence
+from typing import Any
+
+import numpy as np
+from flint import arb
+from jax.extend.core import JaxprEqn
+
+from wvjax.engine.balls import layout, scalars
+from wvjax.engine.balls.interpreter import BallWalk, Budget, OutOfBudgetError
+from wvjax.engine.balls.operations import FOLDS, REAL, TRUTH, WHOLE, fold, kind_of, running
+from wvjax.engine.intervals.graph import Graph, Node
+from wvjax.engine.intervals.operations import Operations
+from wvjax.engine.intervals.ranges import HUGE, TINY
+from wvjax.engine.walk import UndecidableError, Walk
+from wvjax.numerics.switch import TRUSTED_CALL
+
+_ULPS = 4
+_CONSTANT_OPERATIONS = 5e6
+_LARGEST_ARRAY = 2**16
+_MOST_TURNS = 10_000
+# Where the inputs that are indices begin. They must not depend on a variable.
+_INDICES = {"dynamic_slice": 1, "dynamic_update_slice": 2}
+
+
+class IntervalWalk(Walk):
+    def __init__(self, graph: Graph) -> None:
+        self._graph = graph
+        self.operations = Operations(graph)
+        self._balls = BallWalk(Budget(_CONSTANT_OPERATIONS), _ULPS)
+        self._integers: set[Node] = set()
+        self._literals: dict[Any, dict[float, scalars.Ball]] = {}
+        # By a ball's identity. The ball is kept, so that its identity is not used again.
+        self._constants: dict[int, tuple[scalars.Ball, Node]] = {}
+
+    def outputs(self, jaxpr: Any, is_real: Sequence[bool]) -> list[np.ndarray]:
+        """The nodes for each output of a closed jaxpr that takes one row of variables."""
+        row = np.array([self._graph.variable(i) for i in range(len(is_real))], object)
+        self._integers = {node for node, real in zip(row, is_real, strict=True) if not real}
+        try:
+            with np.errstate(all="ignore"):
+                results = self.run(jaxpr, [row])
+                return [self._nodes(x, a) for x, a in zip(results, jaxpr.out_avals, strict=True)]
+        except OutOfBudgetError:
+            raise UndecidableError("its constants take too long to enclose") from None
+
+    def constant(self, value: np.ndarray) -> Any:
+        balls = self._balls.constant(value)
+        if kind_of(value.dtype) != REAL:
+            return balls
+        # A float that is written twice stands for one number, and so must be one ball.
+        known = self._literals.setdefault(value.dtype, {})
+        return np.asarray(np.frompyfunc(known.setdefault, 2, 1)(value, balls), object)
+
+    def call(self, equation: JaxprEqn, jaxpr: Any, inputs: list[Any]) -> Sequence[Any]:
+        if not any(map(_varies, inputs)):
+            return self._balls.call(equation, jaxpr, inputs)
+        if equation.params.get("name") == TRUSTED_CALL:
+            raise UndecidableError("a numerical bracket holds at points, and not over a box")
+        return self.run(jaxpr, inputs)
+
+    def apply(self, equation: JaxprEqn, inputs: list[Any]) -> Sequence[Any]:
+        if not any(map(_varies, inputs)):
+            return self._balls.apply(equation, inputs)
+        name = equation.primitive.name
+        avals: list[Any] = [out.aval for out in equation.outvars]
+        if control := getattr(self, f"_{name}_control", None):
+            return list(control(equation, inputs))
+        if any(math.prod(getattr(aval, "shape", ())) > _LARGEST_ARRAY for aval in avals):
+            raise UndecidableError("it has too many operations for intervals")
+        indices = range(_INDICES.get(name, len(inputs)), len(inputs))
+        if name == "gather" or name.startswith("scatter"):
+            indices = range(1, 2)
+        operands = [
+            _fixed(x, "an index") if i in indices else self._nodes(x, atom.aval)
+            for i, (x, atom) in enumerate(zip(inputs, equation.invars, strict=True))
+        ]
+        if name in layout.RULES:
+            outputs = layout.RULES[name](*operands, **equation.params)
+        else:
+            outputs = getattr(self, f"_{name}_rule", self._rule)(equation, *operands)
+        if not equation.primitive.multiple_results:
+            outputs = [outputs]
+        # An empty array holds no node to show that it varies, so it must pass for a constant.
+        return [
+            np.broadcast_to(np.asarray(output, object), aval.shape)
+            if aval.size
+            else self.constant(np.zeros(aval.shape, aval.dtype))
+            for output, aval in zip(outputs, avals, strict=True)
+        ]
+
+    def _nodes(self, x: np.ndarray, aval: Any) -> np.ndarray:
+        if _varies(x):
+            return x
+        lift = {
+            REAL: self._node_of_ball,
+            WHOLE: lambda whole: self._node_of_ball(arb(int(whole))),
+            TRUTH: lambda truth: self._graph.uncertain(
+                float(truth == scalars.TRUE), float(truth != scalars.FALSE)
+            ),
+        }[kind_of(aval.dtype)]
+        return np.asarray(_each(lift, 1)(x), object)
+
+    def _node_of_ball(self, ball: scalars.Ball) -> Node:
+        if id(ball) not in self._constants:
+            self._constants[id(ball)] = ball, self._graph.uncertain(*_ends_of_ball(ball))
+        return self._constants[id(ball)][1]
+
+    def _elementwise(self, equation: JaxprEqn, name: str, arity: int = 2) -> Any:
+        kind = _kind(equation.invars[0])
+        table = getattr(self.operations, kind)
+        if name not in table:
+            of = {REAL: "", WHOLE: " of integers", TRUTH: " of truths"}[kind]
+            raise UndecidableError(f"the operation {name}{of} is not supported in intervals")
+        return _each(lambda *nodes: self._stored(equation, table[name](*nodes)), arity)
+
+    def _stored(self, equation: JaxprEqn, node: Node) -> Node:
+        dtype = getattr(equation.outvars[0].aval, "dtype", np.dtype(float))
+        if kind_of(dtype) != WHOLE:
+            return node
+        if dtype.kind == "u":
+            raise UndecidableError("unsigned integers are not supported in intervals")
+        return self._graph.make(
+            "whole", node, self._graph.constant(2.0 ** (8 * dtype.itemsize - 1))
+        )
+
+    def _rule(self, equation: JaxprEqn, *inputs: np.ndarray) -> Any:
+        name, params = equation.primitive.name, equation.params
+        if name.removeprefix("reduce_") in FOLDS and "axes" in params:
+            step = FOLDS[name.removeprefix("reduce_")][0]
+            return fold(self._elementwise(equation, step), inputs[0], params["axes"])
+        if name.removeprefix("cum") in FOLDS and "axis" in params:
+            step = FOLDS[name.removeprefix("cum")][0]
+            return running(self._elementwise(equation, step), inputs[0], **params)
+        if name.startswith("scatter"):
+            step = name.removeprefix("scatter").lstrip("-_")
+            target, indices, updates = inputs
+            combine = self._elementwise(equation, step) if step else None
+            return layout.scatter(equation, target, indices, updates, combine)
+        return self._elementwise(equation, name, len(inputs))(*inputs)
+
+    def _select_n_rule(self, equation: JaxprEqn, which: np.ndarray, *cases: np.ndarray) -> Any:
+        if _kind(equation.invars[0]) == TRUTH:
+            return _each(self._graph.select, 3)(which, cases[-1], cases[0])
+        return self._choose(which, cases)
+
+    def _choose(self, index: np.ndarray, cases: Sequence[np.ndarray]) -> Any:
+        result = cases[-1]
+        for k in reversed(range(len(cases) - 1)):
+            is_before = functools.partial(self._is_below, limit=k + 0.5)
+            result = _each(self._graph.select, 3)(_each(is_before, 1)(index), cases[k], result)
+        return result
+
+    def _is_below(self, x: Node, limit: float) -> Node:
+        return self._graph.make("less", x, self._graph.constant(limit))
+
+    def _convert_element_type_rule(self, equation: JaxprEqn, x: np.ndarray) -> Any:
+        source, target = _kind(equation.invars[0]), _kind(equation.outvars[0])
+
+        def convert(node: Node) -> Node:
+            if target == TRUTH and source != TRUTH:
+                return self.operations.real["ne"](node, self._graph.constant(0))
+            if (source, target) == (REAL, WHOLE) and node not in self._integers:
+                node = self.operations.truncate(node)
+            return self._stored(equation, node)
+
+        return _each(convert, 1)(x)
+
+    def _integer_pow_rule(self, equation: JaxprEqn, x: np.ndarray) -> Any:
+        power, exponent = self.operations.integer_power, equation.params["y"]
+        return _each(lambda node: self._stored(equation, power(node, exponent)), 1)(x)
+
+    def _gather_rule(self, equation: JaxprEqn, x: np.ndarray, indices: np.ndarray) -> Any:
+        aval: Any = equation.outvars[0].aval
+        fill = self.constant(np.asarray(equation.params["fill_value"] or 0, aval.dtype))
+        return layout.gather(equation, x, indices, self._nodes(fill, aval))
+
+    def _dot_general_rule(self, equation: JaxprEqn, a: np.ndarray, b: np.ndarray) -> Any:
+        aval: Any = equation.outvars[0].aval
+        if {_kind(atom) for atom in (*equation.invars, *equation.outvars)} != {REAL}:
+            raise UndecidableError("a product of integer matrices is not supported in intervals")
+        (a_summed, b_summed), (a_batch, b_batch) = equation.params["dimension_numbers"]
+        a, b = _arranged(a, a_summed, a_batch), _arranged(b, b_summed, b_batch)
+        terms = self._elementwise(equation, "mul")(a[:, :, None], b[:, None])
+        return fold(self._elementwise(equation, "add"), terms, [3]).reshape(aval.shape)
+
+    def _cond_control(self, equation: JaxprEqn, inputs: list[Any]) -> Sequence[Any]:
+        (index, *operands), branches = inputs, equation.params["branches"]
+        if equation.params.get("branches_platforms"):
+            return self.run(branches[-1], operands)  # They all compute one function.
+        if not _varies(index):
+            return self.run(branches[int(index)], operands)
+        results = zip(*(self.run(branch, operands) for branch in branches), strict=True)
+        return [
+            np.asarray(self._choose(index, [self._nodes(x, out.aval) for x in cases]), object)
+            if cases[0].size
+            else cases[0]
+            for cases, out in zip(results, equation.outvars, strict=True)
+        ]
+
+    def _scan_control(self, equation: JaxprEqn, inputs: list[Any]) -> Sequence[Any]:
+        carry, slices = self.scan(equation, inputs)
+        avals: list[Any] = [out.aval for out in equation.outvars[len(carry) :]]
+        return carry + [
+            np.stack([self._nodes(step, aval) for step in steps])
+            if aval.size
+            else self.constant(np.zeros(aval.shape, aval.dtype))
+            for steps, aval in zip(slices, avals, strict=True)
+        ]
+
+    def _while_control(self, equation: JaxprEqn, inputs: list[Any]) -> Sequence[Any]:
+        params = equation.params
+        tested, fixed = params["cond_nconsts"], params["cond_nconsts"] + params["body_nconsts"]
+        state = inputs[fixed:]
+        for _ in range(_MOST_TURNS):
+            (going,) = self.run(params["cond_jaxpr"], [*inputs[:tested], *state])
+            if (_fixed(going, "the end of a loop") == scalars.FALSE).all():
+                return state
+            if (going != scalars.TRUE).any():
+                break
+            state = self.run(params["body_jaxpr"], [*inputs[tested:fixed], *state])
+        raise UndecidableError("the end of a loop cannot be settled")
+
+
+def without_subnormals(low: Any, high: Any) -> tuple[Any, Any]:
+    """Round tiny ends outward, because XLA would read them as 0."""
+
+    def down(x: Any) -> Any:
+        return np.where(np.abs(x) < TINY, np.where(x < 0, -TINY, 0.0), x)
+
+    return down(low), -down(-high)
+
+
+def _ends_of_ball(ball: scalars.Ball) -> tuple[float, float]:
+    if not scalars.is_real(ball):
+        value = ball if type(ball) is float else math.nan
+        return value, value
+
+    def least(x: arb) -> float:
+        end = min(float(x.lower()), HUGE)
+        while end > -math.inf and not arb(end) <= x:
+            end = math.nextafter(end, -math.inf)
+        return end
+
+    low, high = without_subnormals(least(ball), -least(-ball))
+    return float(low), float(high)
+
+
+def _varies(x: np.ndarray) -> bool:
+    return x.size > 0 and isinstance(x.flat[0], Node)
+
+
+def _fixed(x: np.ndarray, what: str) -> np.ndarray:
+    if _varies(x):
+        raise UndecidableError(f"{what} depends on a variable, which intervals do not support")
+    return x
+
+
+def _kind(atom: Any) -> str:
+    return kind_of(getattr(atom.aval, "dtype", None))
+
+
+def _each(function: Callable[..., Node], arity: int) -> Any:
+    return np.frompyfunc(function, arity, 1)
+
+
+def _arranged(x: np.ndarray, summed: Sequence[int], batch: Sequence[int]) -> np.ndarray:
+    free = [axis for axis in range(x.ndim) if axis not in (*summed, *batch)]
+    sizes = [math.prod(x.shape[axis] for axis in axes) for axes in (batch, free, summed)]
+    return x.transpose([*batch, *free, *summed]).reshape(sizes)
