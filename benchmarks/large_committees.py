@@ -11,7 +11,6 @@ from scipy.stats import poisson_binom
 import wvjax
 from benchmarks import harness, peers
 from benchmarks.harness import Target
-from wvjax.voting.interval import log_error_interval
 
 
 def committee(n):
@@ -61,7 +60,7 @@ def accountant(p, grid):
 
 def bracket(n, floor):
     p = committee(n)
-    ours, compile_time = harness.compiled(log_error_interval, p)
+    ours, compile_time = harness.compiled(wvjax.log_error_interval, p)
     found = {}
     contenders = {
         "ours": lambda: ours(p),

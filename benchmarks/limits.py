@@ -5,7 +5,6 @@ import numpy as np
 import wvjax
 from benchmarks import harness
 from benchmarks.harness import Target
-from wvjax.voting.interval import log_error_interval
 
 SIZES = (10**4, 10**6)
 
@@ -32,14 +31,13 @@ def growth(name, function, widest=None):
 
 
 def main():
-    yield from growth("optimal bracket", lambda p, _: log_error_interval(p), (1e-4, 1e-2))
-    yield from growth("weighted bracket", log_error_interval, (2e-3, 1e-2))
+    yield from growth("optimal bracket", lambda p, _: wvjax.log_error_interval(p), (1e-4, 1e-2))
+    yield from growth("weighted bracket", wvjax.log_error_interval, (2e-3, 1e-2))
     yield from growth("majority", lambda p, _: wvjax.log_majority_error(p))
     peak = harness.peak_gigabytes(
         "import numpy, wvjax\n"
-        "from wvjax.voting.interval import log_error_interval\n"
         "p, w = 1e-40 * numpy.random.default_rng(0).random(48), -numpy.arange(1.0, 49)\n"
-        "lower, upper = log_error_interval(p, w)\n"
+        "lower, upper = wvjax.log_error_interval(p, w)\n"
         "assert lower <= wvjax.log_error(p, w) <= upper < min(lower + 1e-9, -800)"
     )
     yield Target("n = 48, an error that underflows: peak memory", peak, "GB", at_most=4)
