@@ -5,9 +5,12 @@ Importing this package turns on JAX's 64-bit mode, unless JAX_ENABLE_X64 is set.
 
 from wvjax import bounds, pacbayes
 from wvjax.catalogue.lookup import verify
+from wvjax.catalogue.proofs import certify
 from wvjax.engine.claims import claim
 from wvjax.engine.domains import Committee, Each, Integer, Real, Vector
+from wvjax.engine.searching import search
 from wvjax.engine.statements import AtMost, Equal
+from wvjax.studies.gap_certifier import certify_gap
 from wvjax.studies.simulation import simulate_empirical_error, simulate_prior_error
 from wvjax.studies.sweeps.families import RandomCommittees
 from wvjax.studies.sweeps.interface import sweep
@@ -41,6 +44,8 @@ __all__ = [
     "asymmetric_weights",
     "bayes_weights",
     "bounds",
+    "certify",
+    "certify_gap",
     "claim",
     "competence",
     "decide",
@@ -60,6 +65,7 @@ __all__ = [
     "pacbayes",
     "potential",
     "prior_error",
+    "search",
     "simulate_empirical_error",
     "simulate_prior_error",
     "sweep",

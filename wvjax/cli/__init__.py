@@ -7,7 +7,7 @@ from collections.abc import Sequence
 
 from cyclopts import App, CycloptsError, Parameter
 
-from wvjax.cli import error, figures, plot, sweep, verify
+from wvjax.cli import certify, error, figures, plot, search, sweep, verify
 
 BAD_INPUT = 2
 INTERRUPTED = 130
@@ -25,6 +25,8 @@ app.command(error.error)
 app.command(figures.figures)
 app.command(sweep.sweep)
 app.command(plot.plot)
+app.command(search.search)
+app.command(certify.certify)
 
 
 def main(arguments: Sequence[str] | None = None) -> int:
