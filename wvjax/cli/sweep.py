@@ -49,7 +49,7 @@ def sweep(
     console, points = output.console(), planned.job.grid.points
     done = planned.points_done(out) if out else 0
     if 0 < done < points:
-        console.print(f"{out} holds {done:,} of {points:,} points, and the sweep resumes there.")
+        console.print(f"{out} holds {done:,} of {points:,} points already.", soft_wrap=True)
     if dry_run:
         return 0
     start = time.monotonic()

@@ -6,6 +6,7 @@ import functools
 import hashlib
 import math
 import numbers
+import re
 from collections.abc import Sequence
 from dataclasses import dataclass, field
 from fractions import Fraction
@@ -202,7 +203,8 @@ class Static(Axis):
         if all(is_number(value) for value in self.values):
             return _numbers(self.values).take(index)
         names = [getattr(value, "__name__", None) or str(value) for value in self.values]
-        return np.array(names, object).take(index)
+        # An address would differ in the run that resumes this one.
+        return np.array([re.sub(" at 0x[0-9a-f]+", "", x) for x in names], object).take(index)
 
     def sample(self) -> np.ndarray:
         return self.take(np.arange(len(self)))

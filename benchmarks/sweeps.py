@@ -1,0 +1,78 @@
+"""What a sweep costs beyond its kernel, and whether its memory grows with the grid."""
+
+import itertools
+import tempfile
+from pathlib import Path
+
+import jax
+import numpy as np
+
+import wvjax
+from benchmarks import harness
+from benchmarks.harness import Target
+from wvjax.engine.sweeps.running import Sweep
+from wvjax.studies.sweeps.families import RandomCommittees
+from wvjax.studies.sweeps.interface import plan
+
+N, ROWS, COLUMNS = 10, 2048, 4096
+POINTS = ROWS * COLUMNS
+# The bare kernel gets its committees ready made, in the batches that suit it best.
+BATCHES = (2**16, 2**19)
+GRIDS = {
+    "spread": {"low": np.linspace(0.3, 0.7, ROWS), "high": np.linspace(0.6, 1, COLUMNS), "n": N},
+    "random": {"p": RandomCommittees(POINTS, N)},
+}
+
+
+def bare(batch):
+    p = jax.device_put(np.random.default_rng(0).uniform(0.3, 0.99, (batch, N)))
+    kernel, _ = harness.compiled(wvjax.error, p)
+    return lambda: [kernel(p) for _ in range(POINTS // batch)]
+
+
+def swept(axes, reduce=None, folders=None):
+    """A whole sweep, from its first chunk to its dataset. Only compiling is left out."""
+    sweep = Sweep(plan("error", axes, reduce=reduce))
+    return lambda: sweep.run(next(folders) if folders else None, progress=False).attrs["points"]
+
+
+def rates():
+    with tempfile.TemporaryDirectory() as root:
+        folders = (Path(root, str(i)) for i in itertools.count())
+        contenders = {batch: bare(batch) for batch in BATCHES}
+        for name, axes in GRIDS.items():
+            contenders[name, "reduced"] = swept(axes, reduce=["min", "max", "mean"])
+            contenders[name, "stored"] = swept(axes, folders=folders)
+        times = harness.interleaved(contenders, rounds=3)
+    kernel = min(times.pop(batch) for batch in BATCHES)
+    for (name, kind), seconds in times.items():
+        yield Target(
+            f"{name} committees, n = {N}, {kind}: share of the bare kernel's rate",
+            kernel / seconds,
+            at_least={"reduced": 0.7, "stored": 0.4}[kind],
+            detail=f"{POINTS / seconds:.2g} against {POINTS / kernel:.2g} points/s",
+        )
+
+
+def peak(rows, columns, options):
+    return harness.peak_gigabytes(
+        "import numpy as np, wvjax\n"
+        f"p, t = np.linspace(0, 1, {rows}), np.linspace(-9, 9, {columns})\n"
+        f"wvjax.sweep(lambda p, t: p * (1 - p) * t, dict(p=p, t=t), {options})"
+    )
+
+
+def memory():
+    with tempfile.TemporaryDirectory() as root:
+        cases = {
+            "reduced, 10⁹": [peak(n, 10**4, "reduce=['max', 'mean']") for n in (10**4, 10**5)],
+            "stored, 10⁸": [peak(n, 10**4, f"out={f'{root}/{n}'!r}") for n in (10**3, 10**4)],
+        }
+    for name, (small, large) in cases.items():
+        yield Target(f"{name} points: peak memory", large, "GB", at_most=1)
+        # The allocator alone moves a peak by a few hundredths from run to run.
+        yield Target(f"{name} points: memory over a tenth as many", large / small, at_most=1.1)
+
+
+def main():
+    return [*rates(), *memory()]

@@ -1,0 +1,105 @@
+"""Several devices, and a cluster, give the bits that one device gives."""
+
+import os
+import signal
+import socket
+import subprocess
+import sys
+
+import jax.numpy as jnp
+import numpy as np
+import pytest
+
+from wvjax import RandomCommittees, sweep
+from wvjax.engine.sweeps import running, workers
+
+ON_THREE_DEVICES = """
+import sys, jax
+jax.config.update("jax_num_cpu_devices", 3)
+import wvjax
+from wvjax.engine.sweeps.jobs import Runner
+
+used, start = set(), Runner.__init__
+def watched(self, job):
+    start(self, job)
+    compiled = self._compiled
+    self.outputs
+    def call(*arguments):
+        results = compiled(*arguments)
+        used.update(results["value"].devices())
+        return results
+    self._compiled = call
+Runner.__init__ = watched
+axes = {"p": wvjax.RandomCommittees(100, 3)}
+result = wvjax.sweep(lambda p: p.prod(), axes, reduce=["mean", "max"], chunk_size=9)
+print(len(used), float(result.value_mean).hex(), float(result.value_max).hex())
+"""
+
+
+def test_chunks_are_shared_among_devices():
+    printed = subprocess.check_output([sys.executable, "-c", ON_THREE_DEVICES], text=True)
+    axes = {"p": RandomCommittees(100, 3)}
+    alone = sweep(lambda p: p.prod(), axes, reduce=["mean", "max"], chunk_size=9)
+    assert printed.split() == ["3", float(alone.value_mean).hex(), float(alone.value_max).hex()]
+
+
+def test_a_scheduler_that_does_not_answer_is_named(tmp_path, monkeypatch):
+    pytest.importorskip("distributed")
+    monkeypatch.setattr(workers, "_CONNECT_SECONDS", 0.2)
+    with socket.socket() as silent:
+        silent.bind(("127.0.0.1", 0))
+        address = f"tcp://127.0.0.1:{silent.getsockname()[1]}"
+        with pytest.raises(ValueError, match=f"no Dask scheduler answers at {address}"):
+            sweep(lambda x: x, {"x": [1]}, out=tmp_path / "store", scheduler=address)
+    assert not list(tmp_path.iterdir())
+
+
+@pytest.fixture(scope="module")
+def client(tmp_path_factory):
+    distributed = pytest.importorskip("distributed")
+    with (
+        distributed.LocalCluster(
+            n_workers=2,
+            threads_per_worker=1,
+            host="127.0.0.1",
+            dashboard_address=None,
+            scheduler_kwargs={"dashboard": False, "dashboard_address": "127.0.0.1:0"},
+            local_directory=str(tmp_path_factory.mktemp("dask")),
+            env={"JAX_ENABLE_X64": "0"},
+            silence_logs=50,
+        ) as cluster,
+        distributed.Client(cluster, set_as_default=False) as client,
+    ):
+        yield client
+
+
+def test_named_quantities_on_a_cluster_found_by_its_address(client):
+    axes = {"low": [0.55, 0.6, 0.7], "high": 0.9, "n": [2, 3]}
+    there = sweep("potential", axes, chunk_size=2, scheduler=client.scheduler.address)
+    assert there.identical(sweep("potential", axes, chunk_size=2))
+
+
+def test_a_worker_killed_midway_changes_nothing(client, tmp_path, monkeypatch):
+    captured = jnp.array([1 / 3, 1e-12, np.pi])
+    axes = {"p": RandomCommittees(60, 3), "k": range(3)}
+    options = {"reduce": ["mean", "max"], "over": "p", "chunk_size": 4}
+
+    def score(p, k):
+        return (p * captured).sum() + k
+
+    alone = sweep(score, axes, **options)
+    processes, written = client.run(os.getpid), running.Sweep._written
+
+    def kill_midway(self, tally, target):
+        if tally.done == 5:
+            # Kill the holder of the job itself, which the cluster then has to make again.
+            holders = next(x for key, x in client.who_has().items() if key.startswith("bytes"))
+            os.kill(processes.pop(holders[0]), signal.SIGKILL)
+        return written(self, tally, target)
+
+    monkeypatch.setattr(running.Sweep, "_written", kill_midway)
+    there = sweep(score, axes, out=tmp_path, scheduler=client, **options)
+    assert len(processes) == 1
+    assert there.attrs["complete"]
+    assert there.equals(alone)
+    assert client.status == "running"
