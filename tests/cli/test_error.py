@@ -100,6 +100,7 @@ def test_files_in_common_forms(tmp_path, encoding):
         (["0.6", "--weights", "1e999"], "rescale"),
         (["0.6", "--effort", "0"], "--effort"),
         (["bad.txt"], "bad.txt, line 2"),
+        (["sheet.csv"], "sheet.csv, line 2"),
         (["empty.txt"], "holds no numbers"),
         (["folder"], "cannot read folder"),
     ],
@@ -107,6 +108,7 @@ def test_files_in_common_forms(tmp_path, encoding):
 def test_bad_input_gets_one_message(run, tmp_path, monkeypatch, arguments, message):
     monkeypatch.chdir(tmp_path)
     (tmp_path / "bad.txt").write_text("0.6\n60%\n")
+    (tmp_path / "sheet.csv").write_text("0.6\n#DIV/0!\n0.7\n")
     (tmp_path / "empty.txt").touch()
     (tmp_path / "folder").mkdir()
     status, out, err = run(*arguments)

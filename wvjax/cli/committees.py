@@ -15,6 +15,8 @@ from wvjax.voting.interval import MAX_BRACKETED
 # Enough digits that 1 − p is exact wherever a float could hold it.
 _ARITHMETIC = decimal.Context(prec=340)
 _HALF, _SMALLEST, _LARGEST = Decimal("0.5"), Decimal("1e-300"), Decimal("1e300")
+# A spreadsheet's #N/A or #DIV/0! is a missing expert, and must not pass for a comment.
+_COMMENT = re.compile(r"#(?!N/A|[A-Z/0]+[!?]).*")
 
 
 def competences(arguments: Iterable[str]) -> tuple[np.ndarray, np.ndarray]:
@@ -57,7 +59,7 @@ def _items(arguments: Iterable[str]) -> Iterator[tuple[str, str]]:
         if re.fullmatch(r"[-−+.,/x×e\d\s]*", argument) or not os.path.exists(argument):
             yield from (("", item) for item in _split(argument))
             continue
-        lines = (line.partition("#")[0] for line in _text(Path(argument)).splitlines())
+        lines = (_COMMENT.sub("", line) for line in _text(Path(argument)).splitlines())
         found = [
             (f"{argument}, line {number}: ", item)
             for number, line in enumerate(lines, 1)
