@@ -4,7 +4,7 @@ import functools
 import hashlib
 import math
 import threading
-from collections.abc import Hashable
+from collections.abc import Hashable, Iterator
 from dataclasses import dataclass
 from typing import Any
 
@@ -12,6 +12,7 @@ import jax
 import jax.numpy as jnp
 import numpy as np
 from jax import Array, lax
+from jax.extend.core import Literal
 
 from wvjax.engine.sweeps.axes import Static, check_count
 from wvjax.engine.sweeps.evaluators import CHUNK_ENTRIES, Evaluator
@@ -125,11 +126,24 @@ class Runner:
             with jax.enable_x64(True):
                 digest.update(traced.lower().as_text().encode())
             # JAX may pass large constants as arguments, and leave them out of the text.
-            for constant in traced.jaxpr.consts:
+            for constant in _constants(traced.jaxpr):
                 is_key = jnp.issubdtype(constant.dtype, jax.dtypes.prng_key)
                 plain = jax.random.key_data(constant) if is_key else constant
                 digest.update(np.asarray(plain).tobytes())
         return digest.hexdigest()
+
+
+def _constants(code: Any) -> Iterator[Any]:
+    """The arrays that a jaxpr holds, at any depth, as constants or as literals."""
+    yield from getattr(code, "consts", ())
+    jaxpr = getattr(code, "jaxpr", code)
+    atoms = [*(atom for equation in jaxpr.eqns for atom in equation.invars), *jaxpr.outvars]
+    yield from (x.val for x in atoms if isinstance(x, Literal) and hasattr(x.val, "dtype"))
+    for equation in jaxpr.eqns:
+        for parameter in equation.params.values():
+            for inner in parameter if isinstance(parameter, tuple) else (parameter,):
+                if hasattr(inner, "eqns"):
+                    yield from _constants(inner)
 
 
 def _evaluate_chunk(
