@@ -182,6 +182,8 @@ def _next_round(waiting: _Open, batch: int) -> tuple[_Open, _Open]:
     """The boxes to examine now, and the rest."""
     crowded = waiting.boxes.size > _OPEN_NUMBERS
     size = _OPEN_NUMBERS // waiting.boxes[0].size // 32 if crowded else len(waiting.boxes) // 8
+    if waiting.bounds.max() == np.inf:
+        size = min(size, batch)  # Where nothing is defined, wider rounds would only delay the dive.
     size = min(len(waiting.boxes), batch * max(1, size // batch))
     order = np.argpartition(-(waiting.depths if crowded else _urgency(waiting)), size - 1)
     return waiting.take(order[:size]), waiting.take(order[size:])

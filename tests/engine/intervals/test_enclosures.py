@@ -129,9 +129,14 @@ def test_the_enclosure_holds_the_true_value(name):
 
 
 def test_every_primitive_and_kernel_is_among_those_tested():
-    used_inside = {"add_any", "one_minus_square", "enclosed", "log2", "clamp"}
+    used_inside = {"add_any", "one_minus_square", "enclosed", "fmuladd", "polynomial"}
     assert set(Operations(Graph()).real) <= set(FUNCTIONS) | used_inside
     assert set(KERNELS) & set(UNARY.split()) >= {"exp", "log1p", "erf", "sin", "floor"}
+
+
+def test_a_polynomial_takes_its_coefficients_in_the_right_order():
+    form = enclosure(lambda x, y: jnp.polyval(jnp.array([1.0, 2, 3]), x), np.full((1, 2, 2), 2.0))
+    assert form.low[0] == form.high[0] == 11
 
 
 def test_an_enclosed_value_may_be_anywhere_between_its_bounds():

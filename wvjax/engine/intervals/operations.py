@@ -46,6 +46,10 @@ class Operations:
             **{name: kernel(name) for name in ("tanh", "atan", "erf", "sin", "cos")},
             "add_any": add,
             "div": divide,
+            "fmuladd": lambda a, b, c: add(mul(a, b), c),
+            "polynomial": lambda x, *rising: functools.reduce(
+                lambda total, coefficient: add(mul(total, x), coefficient), rising[::-1]
+            ),
             "pow": self._power,
             "ceil": self._ceil,
             "exp2": lambda x: exp(mul(x, log_2)),
