@@ -115,7 +115,7 @@ PROGRAMS = {
         jnp.isnan(x / 3) + jnp.sort(jnp.exp(x[:2])).sum() + jax.scipy.special.xlogy(x, 9 + x / 3),
         jax.grad(lambda x: jax.checkpoint(jnp.tanh)(x).prod())(x),
         jax.scipy.special.betainc(2.5, 3.0, jax.nn.sigmoid(x)),
-        jnp.clip(x, -1, 2) + jnp.linalg.norm(x),
+        jnp.clip(x, -1, 2) + jnp.linalg.norm(x) + jnp.polyval(x[0], x),
     ),
 }
 

@@ -18,7 +18,7 @@ from wvjax.engine.covering import INTERRUPTED, PROGRESS_STEPS, STUCK, Limits, co
 from wvjax.engine.domains import Real, is_rounded
 from wvjax.engine.progress import progress_bar
 from wvjax.engine.proof import Goal, GoalOnBoxes, goals_of, points_in
-from wvjax.engine.results import _strict, describe
+from wvjax.engine.results import describe, for_json
 from wvjax.engine.verification import verify_claims
 from wvjax.engine.walk import UndecidableError
 
@@ -83,7 +83,7 @@ class Certification:
 
     def to_dict(self) -> dict[str, Any]:
         """The result for strict JSON: numbers that are not finite become strings."""
-        return dict(_strict(asdict(self)))
+        return dict(for_json(asdict(self)))
 
     def details(self) -> list[str]:
         if self.witness is not None:

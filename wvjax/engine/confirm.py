@@ -1,7 +1,6 @@
 """Judge points in ball arithmetic: is a violation real, or only rounding?"""
 
 import math
-import threading
 from collections.abc import Iterator
 from dataclasses import dataclass, replace
 from enum import Enum
@@ -9,11 +8,17 @@ from typing import Any, NamedTuple
 
 import jax
 import numpy as np
-from flint import arb, ctx
+from flint import arb
 from jax.extend.core import jaxpr_as_fun
 
 from wvjax.engine.balls import scalars
-from wvjax.engine.balls.interpreter import BallWalk, Budget, OutOfBudgetError, exact_balls
+from wvjax.engine.balls.interpreter import (
+    BallWalk,
+    Budget,
+    OutOfBudgetError,
+    exact_balls,
+    precision,
+)
 from wvjax.engine.balls.scalars import FALSE, TRUE, Ball
 from wvjax.engine.cases import Case
 from wvjax.engine.claims import Claim, Trace
@@ -27,9 +32,6 @@ _ULPS, _MORE_ULPS = 4, 4096
 # Small claims are interpreted for this many rows at once, to spread the interpreter's own cost.
 _BATCH = 32
 _BATCHED_ARRAY = 64
-
-# flint's precision is one setting for the whole process.
-_PRECISION_LOCK = threading.Lock()
 
 
 class Standing(Enum):
@@ -143,7 +145,7 @@ class Judge:
         self, jaxpr: Any, rows: np.ndarray, budget: Budget, bits: int, ulps: int
     ) -> list[list[Entry]]:
         assert self._trace is not None
-        with _PRECISION_LOCK, ctx.workprec(bits):
+        with precision(bits):
             try:
                 leaves = BallWalk(budget, ulps).run(jaxpr, [exact_balls(rows)])
             except (ArithmeticError, LookupError, TypeError, ValueError) as problem:

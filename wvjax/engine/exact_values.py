@@ -3,13 +3,17 @@
 import math
 
 import numpy as np
-from flint import ctx
 
 from wvjax.engine.balls import scalars
-from wvjax.engine.balls.interpreter import BallWalk, Budget, OutOfBudgetError, exact_balls
+from wvjax.engine.balls.interpreter import (
+    BallWalk,
+    Budget,
+    OutOfBudgetError,
+    exact_balls,
+    precision,
+)
 from wvjax.engine.cases import Case
 from wvjax.engine.claims import Claim, Trace
-from wvjax.engine.confirm import _PRECISION_LOCK
 from wvjax.engine.walk import UndecidableError
 from wvjax.numerics import exact
 
@@ -49,7 +53,7 @@ def greatest_exactly(
 def _value(trace: Trace, row: np.ndarray, budget: Budget) -> float:
     """NaN where balls cannot tell. Constants are taken as the floats that they are."""
     try:
-        with _PRECISION_LOCK, ctx.workprec(_BITS):
+        with precision(_BITS):
             leaves = BallWalk(budget, ulps=0).run(trace.jaxpr, [exact_balls(row)])
     except UndecidableError:
         return math.nan

@@ -47,7 +47,7 @@ class Result:
 
     def to_dict(self) -> dict[str, Any]:
         """The result for strict JSON: numbers that are not finite become strings."""
-        return dict(_strict(asdict(self)))
+        return dict(for_json(asdict(self)))
 
     def __repr__(self) -> str:
         head = f"{self.name}: {self.verdict} ({self.points:,} points)"
@@ -115,13 +115,13 @@ def describe(point: dict[str, Any], *, exactly: bool = False, entries: int = 12)
     return ", ".join(f"{name} = {text(value)}" for name, value in point.items()) or "no variables"
 
 
-def _strict(value: Any) -> Any:
+def for_json(value: Any) -> Any:
     if isinstance(value, dict):
-        return {name: _strict(item) for name, item in value.items()}
+        return {name: for_json(item) for name, item in value.items()}
     if isinstance(value, list | tuple):
-        return [_strict(item) for item in value]
+        return [for_json(item) for item in value]
     if hasattr(value, "tolist"):
-        return _strict(value.tolist())
+        return for_json(value.tolist())
     if isinstance(value, float) and not math.isfinite(value):
         return str(value)
     if value is None or isinstance(value, str | int | float):

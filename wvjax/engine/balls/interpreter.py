@@ -1,14 +1,16 @@
 """Evaluate a jaxpr in ball arithmetic, at flint's current precision."""
 
+import contextlib
 import functools
 import math
-from collections.abc import Callable, Sequence
+import threading
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
 from typing import Any
 
 import jax
 import numpy as np
-from flint import arb
+from flint import arb, ctx
 from jax.extend.core import JaxprEqn, jaxpr_as_fun
 
 from wvjax.engine.balls import layout, operations, scalars
@@ -21,6 +23,8 @@ from wvjax.numerics.switch import TRUSTED_CALL
 # In units of one addition of balls: the interpreter's own cost for an equation, and a function's.
 _EQUATION_COST = 16
 _FUNCTION_COST = 8
+
+_PRECISION_LOCK = threading.Lock()
 
 
 class OutOfBudgetError(Exception):
@@ -37,6 +41,13 @@ class Budget:
         if operations > self.left:
             raise OutOfBudgetError
         self.left -= operations
+
+
+@contextlib.contextmanager
+def precision(bits: int) -> Iterator[None]:
+    """Work at so many bits. flint has one setting for the whole process, so threads take turns."""
+    with _PRECISION_LOCK, ctx.workprec(bits):
+        yield
 
 
 def exact_balls(values: np.ndarray) -> np.ndarray:

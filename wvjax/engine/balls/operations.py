@@ -42,6 +42,7 @@ def _truth_equal(a: np.ndarray, b: np.ndarray) -> Any:
 
 
 _add = _each(scalars.add)
+_multiply_add = _each(lambda a, b, c: scalars.add(scalars.multiply(a, b), c), 3)
 _less, _at_most, _equal = map(_each, (scalars.less, scalars.at_most, scalars.equal))
 
 # Integers are worked on as Python's own, so that an overflow shows when they are stored again.
@@ -58,6 +59,11 @@ ELEMENTWISE: dict[str, dict[str, Any]] = {
         "min": _each(scalars.minimum),
         "pow": _each(lambda x, y: scalars.power(x, arb(y) if isinstance(y, int) else y)),
         "logaddexp": _each(lambda a, b: scalars.log(scalars.add(scalars.exp(a), scalars.exp(b)))),
+        "fma": _multiply_add,
+        "fmuladd": _multiply_add,
+        "polynomial": lambda x, *rising: functools.reduce(
+            lambda total, coefficient: _multiply_add(total, x, coefficient), rising[::-1]
+        ),
         "neg": _each(operator.neg, 1),
         "abs": _each(scalars.absolute, 1),
         "square": _each(lambda x: scalars.integer_power(x, 2), 1),
