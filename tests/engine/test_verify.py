@@ -169,7 +169,10 @@ def test_a_limit_must_shrink_at_its_rate():
 
     size = Integer(1, 10**6, scale="log")
     assert check(limit(1.0), n=size).verdict == "holds"
-    assert check(limit(1.5), n=size).verdict == "refuted"
+    too_fast = check(limit(1.5), n=size)
+    assert too_fast.verdict == "refuted"
+    assert too_fast.tightest.within == pytest.approx(too_fast.witness["n"] ** -1.5)
+    assert ", within " in repr(too_fast)
 
 
 def test_a_shape_is_traced_twice_however_many_points_and_a_seed_repeats():

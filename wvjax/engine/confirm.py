@@ -54,6 +54,7 @@ class Entry(NamedTuple):
     excess: Ball
     overshoot: Ball  # lhs − rhs − rtol × max(|lhs|, |rhs|): positive for a violation.
     hypothesis_proved: bool
+    within: Ball
 
 
 @dataclass(frozen=True)
@@ -66,6 +67,7 @@ class Judgement:
     lhs: float = math.nan
     rhs: float = math.nan
     excess: float = -math.inf
+    within: float | None = None
     exceeds: bool = False  # lhs > rhs is proved, whether or not by more than rtol.
 
 
@@ -185,7 +187,7 @@ def _entry(part: str, sides: Sides, rtol: arb) -> Entry:
         standing = Standing.STRADDLES
     else:
         standing = Standing.UNKNOWN
-    return Entry(standing, part, lhs, rhs, excess, overshoot, given == TRUE)
+    return Entry(standing, part, lhs, rhs, excess, overshoot, given == TRUE, within)
 
 
 def _resolved(widened: Entry, coarse: Entry, fine: Entry, wider: Entry) -> Entry:
@@ -222,6 +224,7 @@ def _judgement(entries: list[Entry] | str) -> Judgement:
         lhs=_middle(worst.lhs),
         rhs=_middle(worst.rhs),
         excess=_rank(worst.excess),
+        within=None if worst.within is None else _middle(worst.within),
         exceeds=worst.hypothesis_proved and scalars.less(scalars.ZERO, worst.excess) == TRUE,
     )
     if worst.standing is Standing.UNKNOWN:

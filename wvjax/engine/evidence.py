@@ -113,8 +113,10 @@ class Evidence:
         if not len(self.tally.worst.rows):
             return None
         row = self.tally.worst.rows[0]
-        part, lhs, rhs = worst_entry(self._trace(row))
-        return Tightest(self.case.point(row), part, lhs, rhs, float(self.tally.worst.excess[0]))
+        part, lhs, rhs, within = worst_entry(self._trace(row))
+        return Tightest(
+            self.case.point(row), part, lhs, rhs, float(self.tally.worst.excess[0]), within
+        )
 
     def _try_rounding(self) -> None:
         worst = self.tally.worst.rows
@@ -160,7 +162,12 @@ class Evidence:
 
     def _place(self, row: np.ndarray, judgement: Judgement) -> Tightest:
         return Tightest(
-            self.case.point(row), judgement.part, judgement.lhs, judgement.rhs, judgement.excess
+            self.case.point(row),
+            judgement.part,
+            judgement.lhs,
+            judgement.rhs,
+            judgement.excess,
+            judgement.within,
         )
 
     def _doubt(self, row: np.ndarray, cause: str) -> None:

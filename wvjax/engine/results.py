@@ -18,6 +18,7 @@ class Tightest:
     lhs: float
     rhs: float
     excess: float
+    within: float | None = None
 
 
 @dataclass(frozen=True, repr=False)
@@ -90,8 +91,12 @@ def details(result: Result) -> list[str]:
             if result.witness is not None
             else f"tightest at {describe(tightest.point)}"
         )
+        allowed = f", within {tightest.within:.3g}" if tightest.within else ""
         digits = min(17, max(6, 2 - int(math.log10(min(abs(tightest.excess), 1) or 1))))
-        lines = [place, f"lhs {tightest.lhs:.{digits}g}, rhs {tightest.rhs:.{digits}g}{part}"]
+        lines = [
+            place,
+            f"lhs {tightest.lhs:.{digits}g}, rhs {tightest.rhs:.{digits}g}{allowed}{part}",
+        ]
     return lines + [result.reason] * bool(result.reason)
 
 

@@ -97,12 +97,18 @@ def score(parts: Mapping[str, Sides]) -> Score:
     return Score(excess.max(), difference.max(), is_nan.any(), met)
 
 
-def worst_entry(parts: Mapping[str, Sides]) -> tuple[str, float, float]:
-    """The part, lhs and rhs of the entry that `score` reports, for concrete sides."""
+def worst_entry(parts: Mapping[str, Sides]) -> tuple[str, float, float, float | None]:
+    """The part, lhs, rhs and within of the entry that `score` reports, for concrete sides."""
     excess = {name: _entry_scores(sides)[0] for name, sides in parts.items()}
     name = max(excess, key=lambda name: float(excess[name].max()))
     entry = excess[name].argmax()
-    return name, float(parts[name].lhs[entry]), float(parts[name].rhs[entry])
+    lhs, rhs, _, within = parts[name]
+    return (
+        name,
+        float(lhs[entry]),
+        float(rhs[entry]),
+        None if within is None else float(within[entry]),
+    )
 
 
 def _entry_scores(sides: Sides) -> tuple[Array, Array, Array]:
