@@ -143,13 +143,18 @@ def _as_array(name: str, value: Any, allowed: Range) -> Any:
     return value if isinstance(value, Array) else host
 
 
-def _as_numbers(name: str, value: Any) -> np.ndarray:
+def host_array(name: str, value: Any) -> np.ndarray:
+    """`value` as a NumPy array, unless converting it would lose a mask or its rows are ragged."""
     if np.ma.is_masked(value):
         raise ValueError(f"{name} has masked entries; drop them or fill them in")
     try:
-        host = np.asarray(value)
+        return np.asarray(value)
     except ValueError as problem:
         raise ValueError(f"{name} is ragged: its rows must all have one length") from problem
+
+
+def _as_numbers(name: str, value: Any) -> np.ndarray:
+    host = host_array(name, value)
     if host.dtype == object and all(_is_real(item) for item in host.flat):
         return host.astype(float)
     if not (host.dtype.kind in "biu" or jnp.issubdtype(host.dtype, jnp.floating)):

@@ -5,15 +5,12 @@ from typing import Any
 
 import numpy as np
 
+from wvjax.numerics.arguments import host_array
+
 
 def as_labels(name: str, values: Any) -> np.ndarray:
     """`values` as an array, with no copy if it is one already."""
-    if np.ma.is_masked(values):
-        raise ValueError(f"{name} has masked entries; drop them or fill them in")
-    try:
-        array = np.asarray(values)
-    except ValueError as problem:
-        raise ValueError(f"{name} is ragged: its rows must all have one length") from problem
+    array = host_array(name, values)
     if array.dtype.kind in "US" and not hasattr(values, "dtype"):
         # Beside a string, NumPy turns NaN into "nan" and 1 into "1".
         objects = np.asarray(values, dtype=object)
