@@ -1,8 +1,7 @@
-"""The exact error of a vote whose weights come from track records, and the choice of its kernel."""
+"""The exact error of a vote whose weights come from track records."""
 
 import math
 from collections.abc import Callable
-from dataclasses import dataclass
 from typing import Any, get_args
 
 import jax.numpy as jnp
@@ -14,21 +13,13 @@ from wvjax.numerics import Competences, enclosed, exact, quantity, trusted
 from wvjax.numerics.arguments import is_traced
 from wvjax.voting.estimated import committees, convolution, laws, outcomes
 from wvjax.voting.estimated.committees import EachPriorCount, EachTrials
+from wvjax.voting.estimated.plans import Plan, make_plan
 from wvjax.voting.estimated.terms import Agent, tabulate
 from wvjax.voting.estimated.weights import Rule, check_rule
 from wvjax.voting.ties import Ties, TieTolerance
 
-# The most entries in the half that is sorted, in the half that is streamed, and in the experts'
-# own tables together. The first and last bound the memory, and the second the time.
-_MAX_SORTED = 12_500_000
-_MAX_STREAMED = 140_000_000
-_MAX_TABULATED = 5_000_000
-# The lattice kernel's limits on m, on n·m (time), and on n²·m (memory of a gradient).
-_MAX_LATTICE = (2_000, 200_000, 200_000_000)
 # The most outcomes that are listed under the exact switch.
 _MAX_LISTED = 2**22
-# Streaming this many entries takes a small part of the time that compiling does.
-_CHEAP = 2_000_000
 
 
 def empirical_error(
@@ -62,8 +53,8 @@ def empirical_error(
     0.18850346424
     """
     given = committees.per_expert(p=p, m=m, alpha=alpha, beta=beta)
-    plan = _plan(given, m, rule, capacity, tie_tolerance, "log_empirical_error_interval")
-    return defined(_empirical(**given, tie_tolerance=tie_tolerance, plan=plan, ties=ties))
+    plan = _plan(given, m, rule, capacity, tie_tolerance)
+    return defined(planned_error(given, plan, ties, tie_tolerance))
 
 
 def prior_error(
@@ -85,8 +76,14 @@ def prior_error(
     0.0757542
     """
     given = committees.per_expert(alpha=alpha, beta=beta, m=m)
-    plan = _plan(given, m, rule, capacity, tie_tolerance, "log_prior_error_interval")
-    return defined(_prior(**given, tie_tolerance=tie_tolerance, plan=plan, ties=ties))
+    plan = _plan(given, m, rule, capacity, tie_tolerance)
+    return defined(planned_error(given, plan, ties, tie_tolerance))
+
+
+def planned_error(given: dict[str, Any], plan: Plan, ties: Ties, tolerance: Any = None) -> Array:
+    """`empirical_error` if `given` holds p, and else `prior_error`."""
+    kernel = _empirical if "p" in given else _prior
+    return kernel(**given, tie_tolerance=tolerance, plan=plan, ties=ties)
 
 
 def defined(result: Array) -> Array:
@@ -96,69 +93,9 @@ def defined(result: Array) -> Array:
     return result
 
 
-@dataclass(frozen=True)
-class _Plan:
-    """What must be known before tracing."""
-
-    rule: Rule
-    capacities: tuple[int, ...]
-    folded: bool
-    on_lattice: bool
-
-    @property
-    def sizes(self) -> list[int]:
-        return [(capacity + 1) * (1 if self.folded else 2) for capacity in self.capacities]
-
-    @property
-    def entries(self) -> int:
-        """Roughly the largest table that the kernel holds."""
-        n, width = len(self.sizes), max(self.sizes)
-        if self.on_lattice:
-            return (n + 2 * width) * width
-        return max(n * width, *_half_sizes(self.sizes))
-
-    @property
-    def work(self) -> float:
-        """The time in streamed entries, or ∞ past the limits."""
-        n, most = len(self.capacities), max(self.capacities)
-        if self.on_lattice:
-            loads = (most, n * most, n * n * most)
-            fits = all(load <= limit for load, limit in zip(loads, _MAX_LATTICE, strict=True))
-            return (n * most) ** 2 / 100 if fits else math.inf
-        if n * max(self.sizes) > _MAX_TABULATED or n > 64:
-            return math.inf
-        kept, streamed = _half_sizes(self.sizes)
-        fits = kept <= _MAX_SORTED and streamed <= _MAX_STREAMED
-        return 8 * kept + streamed if fits else math.inf
-
-
-def _half_sizes(sizes: list[int]) -> list[int]:
-    return [math.prod(sizes[i] for i in half) for half in convolution.halves(sizes)]
-
-
-def _plan(
-    given: dict[str, Any], m: Any, rule: Rule, capacity: Any, tolerance: Any, companion: str
-) -> _Plan:
+def _plan(given: dict[str, Any], m: Any, rule: Rule, capacity: Any, tolerance: Any) -> Plan:
     check_rule(rule)
-    needed = committees.largest_records(given["m"], capacity)
-    folded = committees.folds(rule, given["alpha"], given["beta"])
-    # Up to three experts, the halves are as quick as the lattice and take less memory.
-    on_lattice = rule == "low_confidence" and len(needed) > 3 and tolerance is None and _equal(m)
-    if on_lattice:
-        needed = (max(needed),) * len(needed)
-
-    def work(capacities: tuple[int, ...]) -> float:
-        return _Plan(rule, capacities, folded, on_lattice).work
-
-    if math.isinf(work(needed)):
-        doubled = "" if folded else " (a lopsided or traced prior, or your own rule, doubles them)"
-        raise ValueError(
-            f"{len(needed)} experts with m up to {max(needed)} have tables too large for an exact "
-            f"error{doubled}; {companion} gives a two-sided bracket"
-        )
-    if capacity is None and not exact.value:
-        needed = committees.padded(needed, work, _CHEAP)
-    return _Plan(rule, needed, folded, on_lattice)
+    return make_plan(given, rule, capacity, lattice_allowed=tolerance is None and _equal(m))
 
 
 def _equal(m: Any) -> bool:
@@ -177,7 +114,7 @@ def _empirical(
     beta: EachPriorCount,
     tie_tolerance: TieTolerance = None,
     *,
-    plan: _Plan,
+    plan: Plan,
     ties: Ties,
 ) -> Array:
     return _batched(
@@ -192,7 +129,7 @@ def _prior(
     m: EachTrials,
     tie_tolerance: TieTolerance = None,
     *,
-    plan: _Plan,
+    plan: Plan,
     ties: Ties,
 ) -> Array:
     return _batched(laws.beta_binomial, plan, ties, tie_tolerance, m=m, alpha=alpha, beta=beta)
@@ -200,7 +137,7 @@ def _prior(
 
 def _batched(
     law_of: Callable[..., laws.Law],
-    plan: _Plan,
+    plan: Plan,
     ties: Ties,
     tolerance: Array | None,
     **arrays: Array,
@@ -221,7 +158,7 @@ def _batched(
     return errors
 
 
-def _error(agent: Agent, law: laws.Law, plan: _Plan, tolerance: Array | None, ties: Ties) -> Array:
+def _error(agent: Agent, law: laws.Law, plan: Plan, tolerance: Array | None, ties: Ties) -> Array:
     terms = tabulate(agent, law)
     if plan.on_lattice:
         return convolution.error_on_lattice(terms.masses, agent.m.sum(), ties)
@@ -233,7 +170,7 @@ def _error(agent: Agent, law: laws.Law, plan: _Plan, tolerance: Array | None, ti
 
 def _enclosure(
     law_of: Callable[..., laws.Law],
-    plan: _Plan,
+    plan: Plan,
     ties: Ties,
     tolerance: Array | None,
     arrays: dict[str, Array],

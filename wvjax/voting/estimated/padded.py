@@ -11,7 +11,8 @@ from jax import Array
 
 from wvjax.numerics import where
 from wvjax.voting.estimated import committees
-from wvjax.voting.estimated.errors import _empirical, _Plan, _plan, _prior
+from wvjax.voting.estimated.errors import planned_error
+from wvjax.voting.estimated.plans import make_plan
 from wvjax.voting.estimated.weights import RuleName
 from wvjax.voting.ties import Ties
 
@@ -27,10 +28,7 @@ def padded_error(
     # With a lopsided prior the Bayes rule would give weight even to an empty record.
     prior = {name: 1 if known else where(present, law[name], 1) for name in ("alpha", "beta")}
     given = committees.per_expert(**(law | prior), m=where(present, m, 0))
-    companion = "log_empirical_error_interval" if known else "log_prior_error_interval"
-    plan = _plan(given, 0, rule, capacity, None, companion)
-    error: Array = (_empirical if known else _prior)(**given, plan=plan, ties=ties)
-    return error
+    return planned_error(given, make_plan(given, rule, capacity, lattice_allowed=True), ties)
 
 
 def streamed_entries(experts: int, trials: int, rule: RuleName, *, known: bool) -> float:
@@ -38,7 +36,6 @@ def streamed_entries(experts: int, trials: int, rule: RuleName, *, known: bool) 
     prior = np.ones(experts)
     given = {"m": np.zeros(experts, int), "alpha": prior, "beta": prior if known else 2 * prior}
     try:
-        plan: _Plan = _plan(given, 0, rule, trials, None, "")
+        return make_plan(given, rule, trials, lattice_allowed=True).work
     except ValueError:
         return np.inf
-    return plan.work
