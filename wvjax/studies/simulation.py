@@ -12,7 +12,8 @@ import numpy as np
 
 from wvjax.numerics.arguments import is_traced
 from wvjax.voting.estimated import committees
-from wvjax.voting.estimated.weights import Rule, check_rule, weigh
+from wvjax.voting.estimated.own_rules import checked_rule
+from wvjax.voting.estimated.weights import Rule, weigh
 from wvjax.voting.rules import decide
 from wvjax.voting.ties import TIE_COST, Ties
 
@@ -78,7 +79,8 @@ def clopper_pearson(mistakes: Any, trials: int, confidence: float) -> Estimate:
 def _simulate(
     given: dict[str, Any], rule: Rule, ties: Ties, trials: int, seed: int, confidence: float
 ) -> Estimate:
-    _check_options(rule, ties, trials, seed, confidence)
+    rule = checked_rule(rule, given["m"])
+    _check_options(ties, trials, seed, confidence)
     if any(map(is_traced, given.values())):
         raise ValueError("a simulation cannot be traced; call it outside jit, vmap and grad")
     arrays = {name: np.asarray(value, float) for name, value in given.items()}
@@ -95,8 +97,7 @@ def _simulate(
     return clopper_pearson(mistakes, trials, confidence)
 
 
-def _check_options(rule: Any, ties: Any, trials: Any, seed: Any, confidence: Any) -> None:
-    check_rule(rule)
+def _check_options(ties: Any, trials: Any, seed: Any, confidence: Any) -> None:
     if ties not in tuple(TIE_COST):
         raise ValueError(f"ties must be 'split' or 'error', not {ties!r}")
     for name, value, least in (("trials", trials, 1), ("seed", seed, 0)):

@@ -1,3 +1,4 @@
+import dataclasses
 import functools
 import json
 import math
@@ -22,6 +23,7 @@ from wvjax.engine.confirm import Judge, Standing
 from wvjax.numerics import exact
 from wvjax.voting.estimated import committees
 from wvjax.voting.estimated.errors import empirical_error, prior_error
+from wvjax.voting.estimated.own_rules import checked_rule
 from wvjax.voting.estimated.weights import (
     RULE_NAMES,
     bayes_weights,
@@ -67,6 +69,29 @@ def test_reference_values(ties):
 @given(p=competences, m=lengths)
 def test_empirical_error_matches_fractions(rule, p, m):
     close(empirical_error(p, m, rule), float(oracle.empirical_error(p, m, rule)))
+
+
+@dataclasses.dataclass
+class Shifted:
+    """A rule that can change between calls, and has no hash."""
+
+    shift: object
+
+    def __call__(self, k, m):
+        return k - jnp.broadcast_to(self.shift, m.shape) * m
+
+
+def test_a_rule_is_read_anew_at_each_call_and_compiled_only_if_it_changed():
+    rule = Shifted(None)
+    for rule.shift, shift in ((np.array([0.5]), Fraction(1, 2)), (np.array([0.0]), 0)):
+        expected = oracle.empirical_error([0.9], [2], lambda k, m, shift=shift: k - shift * m)
+        close(empirical_error([0.9], 2, rule), float(expected))
+    keys = []
+    for rule.shift in (0.5, 0.5, 0.5 + 1e-15, np.array([0.5]), np.array([0.5]), np.array([0.25])):
+        keys.append(checked_rule(rule, [2]))
+    assert [keys.index(key) for key in keys] == [0, 0, 2, 3, 3, 5]
+    traced = jax.vmap(lambda shift: empirical_error([0.9], 2, Shifted(shift)))
+    assert jax.eval_shape(traced, np.zeros(3)).shape == (3,)
 
 
 @pytest.mark.parametrize("rule", RULE_NAMES)
@@ -201,6 +226,9 @@ def test_float32_lowers_for_accelerators(n, rule):
         (lambda: empirical_error(P, 9, "bayes", capacity=4), "m reaches 9"),
         (lambda: empirical_error(P, 3, "bayes", ties="coin"), "ties must be"),
         (lambda: empirical_error(P, 3, lambda k, m: np.log(k)), "jax.numpy"),
+        (lambda: empirical_error(P, 3, lambda k, m: math.log(k)), "jax.numpy"),
+        (lambda: empirical_error(P, 3, lambda k, m: (k + 1) / (k + 1).sum()), "by itself"),
+        (lambda: empirical_error(P, 3, lambda k, m: k - k.mean(-1, keepdims=True)), "by itself"),
         (lambda: empirical_error([0.6], 0, lambda k, m: k / m), "rule gave NaN"),
         (lambda: prior_error([1, 0], 1, 3, "bayes"), r"alpha\[1\] is 0"),
         (lambda: prior_error(1, 1, 3, "bayes"), "each expert"),

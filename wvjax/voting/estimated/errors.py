@@ -13,9 +13,10 @@ from wvjax.numerics import Competences, enclosed, exact, quantity, trusted
 from wvjax.numerics.arguments import is_traced
 from wvjax.voting.estimated import committees, convolution, laws, outcomes
 from wvjax.voting.estimated.committees import EachPriorCount, EachTrials
+from wvjax.voting.estimated.own_rules import checked_rule
 from wvjax.voting.estimated.plans import Plan, make_plan
 from wvjax.voting.estimated.terms import Agent, tabulate
-from wvjax.voting.estimated.weights import Rule, check_rule
+from wvjax.voting.estimated.weights import Rule
 from wvjax.voting.ties import Ties, TieTolerance
 
 # The most outcomes that are listed under the exact switch.
@@ -40,7 +41,7 @@ def empirical_error(
         m: The length of the track records: one number, or one per expert. For a batch of
             lengths that all experts share, end its shape with 1.
         rule: "low_confidence", "high_confidence", "bayes", or a `jax.numpy` function of float
-            arrays (k, m) that gives the weight of k right answers out of m.
+            arrays (k, m) that gives the weight of k right answers out of m, entry by entry.
         ties: "split" tosses a fair coin, and "error" counts a tie as a mistake. Infinite weights
             on both sides are a mistake under either rule.
         alpha, beta: The Beta prior that the Bayes rule assumes: numbers, or one per expert.
@@ -94,7 +95,7 @@ def defined(result: Array) -> Array:
 
 
 def _plan(given: dict[str, Any], m: Any, rule: Rule, capacity: Any, tolerance: Any) -> Plan:
-    check_rule(rule)
+    rule = checked_rule(rule, given["m"])
     return make_plan(given, rule, capacity, lattice_allowed=tolerance is None and _equal(m))
 
 

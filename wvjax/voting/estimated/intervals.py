@@ -13,8 +13,9 @@ from wvjax.numerics import Competences, enclosed, quantity, safe_log, trusted
 from wvjax.voting.estimated import committees, grid, laws
 from wvjax.voting.estimated.committees import EachPriorCount, EachTrials
 from wvjax.voting.estimated.errors import defined
+from wvjax.voting.estimated.own_rules import checked_rule
 from wvjax.voting.estimated.terms import Agent
-from wvjax.voting.estimated.weights import Rule, check_rule
+from wvjax.voting.estimated.weights import Rule
 from wvjax.voting.interval import Interval
 from wvjax.voting.ties import Ties, tie_width
 
@@ -69,7 +70,7 @@ def log_prior_error_interval(
 
 
 def _plan(given: dict[str, Any], rule: Rule, capacity: Any, points: Any) -> _Plan:
-    check_rule(rule)
+    rule = checked_rule(rule, given["m"])
     if not (isinstance(points, numbers.Integral) and _POINTS[0] <= int(points) <= _POINTS[1]):
         raise ValueError(f"points must be a whole number from 2⁸ to 2²⁴, not {points!r}")
     needed = committees.largest_records(given["m"], capacity)

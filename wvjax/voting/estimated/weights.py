@@ -3,7 +3,6 @@
 from collections.abc import Callable
 from typing import Annotated, Any, Literal, TypeAlias, get_args
 
-import jax
 import jax.numpy as jnp
 import numpy as np
 from jax import Array
@@ -64,16 +63,10 @@ def check_records(k: Any, m: Any) -> None:
         )
 
 
-def check_rule(rule: Any) -> None:
-    if not (callable(rule) or (isinstance(rule, str) and rule in RULE_NAMES)):
-        names = ", ".join(map(repr, RULE_NAMES))
-        raise ValueError(f"rule must be {names} or a function of (k, m), not {rule!r:.60}")
-
-
 def weigh(rule: Rule, k: Array, m: Array, alpha: Array, beta: Array) -> Array:
     """Any rule's weights, for float arrays of one shape."""
     if callable(rule):
-        return _own_weights(rule, k, m)
+        return jnp.broadcast_to(jnp.asarray(rule(k, m), k.dtype), k.shape)
     if rule == "low_confidence":
         return (2 * k - m) / (2 * jnp.maximum(m, 1))
     return _log_ratio(*odds(rule, k, m, alpha, beta))
@@ -92,17 +85,3 @@ def _log_ratio(above: Array, below: Array) -> Array:
     smaller = where(above < below, above, below)
     size = jnp.log1p(sign * (above - below) / where(smaller == 0, 1, smaller))
     return sign * where(smaller == 0, jnp.inf, size)
-
-
-def _own_weights(rule: Callable[[Array, Array], Any], k: Array, m: Array) -> Array:
-    try:
-        weights = jnp.asarray(rule(k, m), k.dtype)
-    except (jax.errors.TracerArrayConversionError, jax.errors.ConcretizationTypeError) as problem:
-        raise ValueError(
-            "rule gets JAX arrays k and m: write it with jax.numpy, and with jnp.where for `if`"
-        ) from problem
-    if weights.shape not in (k.shape, k.shape[-1:], ()):
-        raise ValueError(
-            f"rule must give a weight for each record, of shape {k.shape}, not {weights.shape}"
-        )
-    return jnp.broadcast_to(weights, k.shape)
