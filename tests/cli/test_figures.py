@@ -11,7 +11,7 @@ from wvjax.studies import paper_figures
 
 
 def test_figure_2_is_written_with_its_numbers(tmp_path, capsys, monkeypatch):
-    short = functools.partial(paper_figures.figure_2, longest=8, trials=2000)
+    short = functools.partial(paper_figures.figure_2, longest=8, runs=2000)
     monkeypatch.setattr(paper_figures, "figure_2", short)
     assert main(["figures", "figure_2", "--out", str(tmp_path / "new")]) == 0
     assert "high confidence leads low confidence for no stretch" in capsys.readouterr().out
@@ -43,7 +43,7 @@ def test_the_closed_forms_are_drawn_in_their_order():
 
 
 def test_figure_1_has_a_panel_for_each_committee():
-    columns = paper_figures.figure_1(longest=8, trials=2000)
+    columns = paper_figures.figure_1(longest=8, runs=2000)
     assert set(columns["optimal"]) == {0}
     assert set(paper_figures.figure_1_crossovers(columns).values()) == {None}
     titles = [axes.get_title() for axes in paper.figure_1(columns).axes]

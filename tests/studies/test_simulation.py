@@ -12,8 +12,8 @@ from wvjax.studies.simulation import (
 from wvjax.voting.estimated.errors import empirical_error
 
 P, M = [0.9, 0.7, 0.6], [4, 2, 3]
-# Two chunks, the second with one trial to spare.
-OPTIONS = {"trials": 50_001, "confidence": 0.999}
+# Two chunks, the second with one run to spare.
+OPTIONS = {"runs": 50_001, "confidence": 0.999}
 
 
 @pytest.mark.parametrize("ties", ["split", "error"])
@@ -45,7 +45,7 @@ def test_the_interval_is_clopper_and_pearsons(mistakes):
 
 
 @pytest.mark.parametrize(
-    "option", [{"trials": 0}, {"trials": 1e5}, {"seed": -1}, {"confidence": 95}, {"ties": "coin"}]
+    "option", [{"runs": 0}, {"runs": 1e5}, {"seed": -1}, {"confidence": 95}, {"ties": "coin"}]
 )
 def test_bad_options_are_named(option):
     with pytest.raises(ValueError, match=f"{next(iter(option))} must"):

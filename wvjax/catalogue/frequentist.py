@@ -116,7 +116,7 @@ def theorem_11(p: Array, m: Array, delta: Array) -> Statements:
     else:
         # The exact value would take seconds a point, so the bracket's harder end stands for it.
         ends = log_empirical_error_interval(
-            p, m, "high_confidence", capacity=_VERY_LONG, points=2**10
+            p, m, "high_confidence", capacity=_VERY_LONG, effort=1 / 256
         )
         error = jnp.exp(ends.upper)
     bound = bounds.theorem_11_upper(p, _least_epsilon(p, m, delta), delta)

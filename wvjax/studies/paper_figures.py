@@ -21,7 +21,7 @@ COMMITTEES = {
 }
 
 
-def figure_1(longest: int = 40, trials: int = 100_000) -> Columns:
+def figure_1(longest: int = 40, runs: int = 100_000) -> Columns:
     """The three rules on two fixed committees, beside the optimal rule and the majority."""
     m = np.arange(1, longest + 1)
 
@@ -31,9 +31,7 @@ def figure_1(longest: int = 40, trials: int = 100_000) -> Columns:
             **_curves(
                 m,
                 lambda m, rule: empirical_error(p, m, rule),
-                lambda m, rule, seed: simulate_empirical_error(
-                    p, m, rule, trials=trials, seed=seed
-                ),
+                lambda m, rule, seed: simulate_empirical_error(p, m, rule, runs=runs, seed=seed),
                 spacing=5,
             ),
             "optimal": np.full(longest, error(p)),
@@ -44,13 +42,13 @@ def figure_1(longest: int = 40, trials: int = 100_000) -> Columns:
     return {name: np.concatenate([part[name] for part in parts]) for name in parts[0]}
 
 
-def figure_2(longest: int = 100, trials: int = 100_000) -> Columns:
+def figure_2(longest: int = 100, runs: int = 100_000) -> Columns:
     """The three rules on five experts whose competences are uniform on [0, 1]."""
     ones = [1] * 5
     return _curves(
         np.arange(1, longest + 1),
         lambda m, rule: prior_error(ones, ones, m, rule),
-        lambda m, rule, seed: simulate_prior_error(ones, ones, m, rule, trials=trials, seed=seed),
+        lambda m, rule, seed: simulate_prior_error(ones, ones, m, rule, runs=runs, seed=seed),
         spacing=10,
     )
 

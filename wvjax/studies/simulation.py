@@ -22,7 +22,7 @@ _CHUNK = 2**17
 
 
 class Estimate(NamedTuple):
-    """The share of trials with a mistake, and its Clopper-Pearson interval."""
+    """The share of runs with a mistake, and its Clopper-Pearson interval."""
 
     value: Any
     lower: Any
@@ -37,17 +37,17 @@ def simulate_empirical_error(
     ties: Ties = "split",
     alpha: Any = 1,
     beta: Any = 1,
-    trials: int = 100_000,
+    runs: int = 100_000,
     seed: int = 0,
     confidence: float = 0.95,
 ) -> Estimate:
-    """Estimate `empirical_error` from `trials` committees, each with new records and one vote.
+    """Estimate `empirical_error` from `runs` committees, each with new records and one vote.
 
     The interval covers the truth with probability `confidence` or more. The same seed gives the
     same result. The results are NumPy values, and no argument may be traced.
     """
     given = committees.per_expert(p=p, m=m, alpha=alpha, beta=beta)
-    return _simulate(given, rule, ties, trials, seed, confidence)
+    return _simulate(given, rule, ties, runs, seed, confidence)
 
 
 def simulate_prior_error(
@@ -57,30 +57,30 @@ def simulate_prior_error(
     rule: Rule,
     *,
     ties: Ties = "split",
-    trials: int = 100_000,
+    runs: int = 100_000,
     seed: int = 0,
     confidence: float = 0.95,
 ) -> Estimate:
-    """Estimate `prior_error` as `simulate_empirical_error` does, drawing p anew each trial."""
+    """Estimate `prior_error` as `simulate_empirical_error` does, drawing p anew each run."""
     given = committees.per_expert(alpha=alpha, beta=beta, m=m)
-    return _simulate(given, rule, ties, trials, seed, confidence)
+    return _simulate(given, rule, ties, runs, seed, confidence)
 
 
-def clopper_pearson(mistakes: Any, trials: int, confidence: float) -> Estimate:
+def clopper_pearson(mistakes: Any, runs: int, confidence: float) -> Estimate:
     from scipy.special import betainccinv, betaincinv
 
     tail = (1 - confidence) / 2
-    right = trials - mistakes
+    right = runs - mistakes
     lower = np.where(mistakes == 0, 0, betaincinv(np.maximum(mistakes, 1), right + 1, tail))
     upper = np.where(right == 0, 1, betainccinv(mistakes + 1, np.maximum(right, 1), tail))
-    return Estimate(mistakes / trials, lower[()], upper[()])
+    return Estimate(mistakes / runs, lower[()], upper[()])
 
 
 def _simulate(
-    given: dict[str, Any], rule: Rule, ties: Ties, trials: int, seed: int, confidence: float
+    given: dict[str, Any], rule: Rule, ties: Ties, runs: int, seed: int, confidence: float
 ) -> Estimate:
     rule = checked_rule(rule, given["m"])
-    _check_options(ties, trials, seed, confidence)
+    _check_options(ties, runs, seed, confidence)
     if any(map(is_traced, given.values())):
         raise ValueError("a simulation cannot be traced; call it outside jit, vmap and grad")
     arrays = {name: np.asarray(value, float) for name, value in given.items()}
@@ -93,14 +93,14 @@ def _simulate(
     mistakes = np.zeros(arrays["m"].shape[:-1], int)
     for index in np.ndindex(mistakes.shape):
         committee = {name: array[index] for name, array in arrays.items()}
-        mistakes[index] = sum(_mistakes(generator, rule, ties, trials, **committee))
-    return clopper_pearson(mistakes, trials, confidence)
+        mistakes[index] = sum(_mistakes(generator, rule, ties, runs, **committee))
+    return clopper_pearson(mistakes, runs, confidence)
 
 
-def _check_options(ties: Any, trials: Any, seed: Any, confidence: Any) -> None:
+def _check_options(ties: Any, runs: Any, seed: Any, confidence: Any) -> None:
     if ties not in tuple(TIE_COST):
         raise ValueError(f"ties must be 'split' or 'error', not {ties!r}")
-    for name, value, least in (("trials", trials, 1), ("seed", seed, 0)):
+    for name, value, least in (("runs", runs, 1), ("seed", seed, 0)):
         if not isinstance(value, numbers.Integral) or int(value) < least:
             raise ValueError(f"{name} must be an integer, {least} or more, not {value!r}")
     if not (isinstance(confidence, numbers.Real) and 0 < float(confidence) < 1):
@@ -111,16 +111,16 @@ def _mistakes(
     generator: np.random.Generator,
     rule: Rule,
     ties: Ties,
-    trials: int,
+    runs: int,
     m: np.ndarray,
     alpha: np.ndarray,
     beta: np.ndarray,
     p: np.ndarray | None = None,
 ) -> Iterator[int]:
     """The mistakes in each chunk. The truth is +1 throughout, since the rules are symmetric."""
-    chunks = -(-trials * len(m) // _CHUNK)
-    shape = (-(-trials // chunks), len(m))
-    for start in range(0, trials, shape[0]):
+    chunks = -(-runs * len(m) // _CHUNK)
+    shape = (-(-runs // chunks), len(m))
+    for start in range(0, runs, shape[0]):
         competences = generator.beta(alpha, beta, shape) if p is None else p
         k = generator.binomial(m.astype(int), competences, shape)
         votes = np.where(generator.random(shape) < competences, 1, -1)
@@ -129,7 +129,7 @@ def _mistakes(
             raise ValueError("rule gave NaN for a record; check it at k = 0, k = m and m = 0")
         unlucky = generator.random(shape[0]) < TIE_COST[ties]
         wrong = (decisions < 0) | conflicts | ((decisions == 0) & unlucky)
-        yield int(wrong[: trials - start].sum())
+        yield int(wrong[: runs - start].sum())
 
 
 def _decisions(rule: Rule, votes: jax.Array, *record: jax.Array) -> tuple[jax.Array, jax.Array]:

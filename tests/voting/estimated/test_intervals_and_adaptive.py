@@ -28,14 +28,14 @@ def assert_contains(interval, split, error):
 def test_the_bracket_contains_the_error_under_both_tie_rules(experts):
     p, m = map(list, zip(*experts, strict=True))
     assert_contains(
-        log_empirical_error_interval(p, m, "high_confidence", points=256),
+        log_empirical_error_interval(p, m, "high_confidence", effort=1 / 1024),
         *(oracle.empirical_error(p, m, "high_confidence", ties) for ties in ("split", "error")),
     )
 
 
 def test_the_bracket_is_narrow_under_a_lopsided_prior():
     prior, m = ([2.3, 0.6, 5.1], [1, 0.9, 3]), [4, 3, 4]
-    interval = log_prior_error_interval(*prior, m, "bayes", points=2**14)
+    interval = log_prior_error_interval(*prior, m, "bayes", effort=1 / 16)
     assert_contains(interval, *[oracle.prior_error(*prior, m, "bayes")] * 2)
     assert interval.upper - interval.lower < 0.01
 
@@ -44,14 +44,14 @@ def test_the_bracket_follows_an_error_that_underflows():
     # After one trial the low-confidence rule is a majority of experts right p² + q² of the time.
     n, p = 601, 0.99
     truth = wvjax.log_majority_error(p**2 + (1 - p) ** 2, n)
-    lower, upper = log_empirical_error_interval([p] * n, 1, "low_confidence", points=2**15)
+    lower, upper = log_empirical_error_interval([p] * n, 1, "low_confidence", effort=1 / 8)
     assert truth - 0.1 < lower <= truth <= upper < truth + 0.1 < -750
 
 
 @pytest.mark.parametrize(
     ("call", "message"),
     [
-        (lambda: log_empirical_error_interval([0.6], 3, "bayes", points=7), "points must be"),
+        (lambda: log_empirical_error_interval([0.6], 3, "bayes", effort=128), "effort must be"),
         (lambda: log_prior_error_interval([1] * 100, 1, 10**6, "bayes"), "simulate_prior_error"),
         (lambda: adaptive_error([0.6] * 4, 100, 0.5), "profiles"),
         (lambda: adaptive_error([0.6], 4, 0), "delta is 0"),

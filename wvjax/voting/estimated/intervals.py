@@ -1,5 +1,6 @@
 """Brackets on the error of estimated weights, past the sizes at which it is exact."""
 
+import math
 import numbers
 from collections.abc import Callable
 from typing import Any, NamedTuple
@@ -21,7 +22,9 @@ from wvjax.voting.ties import Ties, tie_width
 
 _MAX_EXPERTS = 10_000
 _MAX_RECORDS = 12_000_000
-_POINTS = (2**8, 2**24)
+_EFFORTS = (2.0**-10, 2.0**6)
+# The grid at an effort of 1 has 2 to this power points.
+_DOUBLINGS = 18
 
 
 class _Plan(NamedTuple):
@@ -40,16 +43,16 @@ def log_empirical_error_interval(
     alpha: Any = 1,
     beta: Any = 1,
     capacity: int | None = None,
-    points: int = 2**18,
+    effort: float = 1,
 ) -> Interval:
     """A bracket (lower, upper) on the natural logarithm of `empirical_error`.
 
-    It takes up to 10⁴ experts, with n × m up to 10⁷. Twice the `points` in its grid take twice the
-    time and halve the width, down to the share of ties: the one bracket holds under both tie
-    rules. It has no gradient. The other arguments are those of `empirical_error`.
+    It takes up to 10⁴ experts, with n × m up to 10⁷. Twice the `effort` takes twice the time and
+    halves the width, down to the share of ties: the one bracket holds under both tie rules. It has
+    no gradient. The other arguments are those of `empirical_error`.
     """
     given = committees.per_expert(p=p, m=m, alpha=alpha, beta=beta)
-    lower, upper = _empirical(**given, plan=_plan(given, rule, capacity, points), ties=ties)
+    lower, upper = _empirical(**given, plan=_plan(given, rule, capacity, effort), ties=ties)
     return Interval(lower, defined(upper))
 
 
@@ -61,23 +64,24 @@ def log_prior_error_interval(
     *,
     ties: Ties = "split",
     capacity: int | None = None,
-    points: int = 2**18,
+    effort: float = 1,
 ) -> Interval:
     """A bracket on the logarithm of `prior_error`, as `log_empirical_error_interval` gives one."""
     given = committees.per_expert(alpha=alpha, beta=beta, m=m)
-    lower, upper = _prior(**given, plan=_plan(given, rule, capacity, points), ties=ties)
+    lower, upper = _prior(**given, plan=_plan(given, rule, capacity, effort), ties=ties)
     return Interval(lower, defined(upper))
 
 
-def _plan(given: dict[str, Any], rule: Rule, capacity: Any, points: Any) -> _Plan:
+def _plan(given: dict[str, Any], rule: Rule, capacity: Any, effort: Any) -> _Plan:
     rule = checked_rule(rule, given["m"])
-    if not (isinstance(points, numbers.Integral) and _POINTS[0] <= int(points) <= _POINTS[1]):
-        raise ValueError(f"points must be a whole number from 2⁸ to 2²⁴, not {points!r}")
+    if not (isinstance(effort, numbers.Real) and _EFFORTS[0] <= float(effort) <= _EFFORTS[1]):
+        raise ValueError(f"effort must be a number from 1/1024 to 64, not {effort!r}")
+    points = 2 ** (_DOUBLINGS + round(math.log2(effort)))
     needed = committees.largest_records(given["m"], capacity)
     if len(needed) > _MAX_EXPERTS:
         raise ValueError(f"there are {len(needed)} experts, but a bracket takes 10,000 at most")
     most = committees.shared_capacity(needed, capacity, _MAX_RECORDS)
-    return _Plan(rule, most, committees.folds(rule, given["alpha"], given["beta"]), int(points))
+    return _Plan(rule, most, committees.folds(rule, given["alpha"], given["beta"]), points)
 
 
 @quantity
