@@ -35,6 +35,10 @@ import wvjax
         (lambda: wvjax.log_majority_error(0.6, 0), "n is 0"),
         (lambda: wvjax.log_majority_error(0.6, 10**30), "n is 1e"),
         (lambda: wvjax.decide([1, 2], [1, 1]), r"votes\[1\] is 2"),
+        (lambda: wvjax.decide([True, False, False], [1, 1, 1]), "votes holds True or False"),
+        (lambda: wvjax.decide(np.array([1, False], object), [1, 1]), "votes holds True or False"),
+        (lambda: jax.jit(lambda x: wvjax.decide(x > 0, x))(np.ones(2)), "votes holds True"),
+        (lambda: wvjax.error([0.9, 0.8], [10**400, 1]), "weights holds a number that is too large"),
         (lambda: jax.jit(lambda w: wvjax.error([1.2], w))(np.ones(1)), r"p\[0\] is 1.2"),
     ],
 )

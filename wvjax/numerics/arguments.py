@@ -30,6 +30,7 @@ class Range:
     open: Literal["lower", "upper", "both"] | None = None
     whole: bool = False
     per_expert: bool = False
+    booleans: bool = True
 
     def admits(self, values: Any) -> Any:
         """Which entries of a NumPy or JAX array are in range. NaN never is."""
@@ -127,12 +128,14 @@ def checked_arrays(given: Mapping[str, Any], ranges: Mapping[str, Range]) -> dic
 
 
 def _as_array(name: str, value: Any, allowed: Range) -> Any:
-    if is_traced(value):
-        array = jnp.asarray(value)
-        if jnp.iscomplexobj(array):
+    given = jnp.asarray(value) if is_traced(value) else host_array(name, value)
+    if not allowed.booleans and _holds_booleans(given):
+        raise ValueError(f"{name} holds True or False, but each must be {allowed.wanted}")
+    if is_traced(given):
+        if jnp.iscomplexobj(given):
             raise ValueError(f"{name} must hold real numbers, not complex ones")
-        return array
-    host = _as_numbers(name, value)
+        return given
+    host = _as_numbers(name, value, np.asarray(given))
     inside = allowed.admits(host)
     if not inside.all():
         index = tuple(int(i) for i in np.unravel_index(np.argmin(inside), host.shape))
@@ -153,10 +156,18 @@ def host_array(name: str, value: Any) -> np.ndarray:
         raise ValueError(f"{name} is ragged: its rows must all have one length") from problem
 
 
-def _as_numbers(name: str, value: Any) -> np.ndarray:
-    host = host_array(name, value)
+def _holds_booleans(array: Any) -> bool:
+    if array.dtype == object:
+        return any(isinstance(item, bool | np.bool_) for item in array.flat)
+    return bool(array.dtype == bool)
+
+
+def _as_numbers(name: str, value: Any, host: np.ndarray) -> np.ndarray:
     if host.dtype == object and all(_is_real(item) for item in host.flat):
-        return host.astype(float)
+        try:
+            return host.astype(float)
+        except OverflowError:
+            raise ValueError(f"{name} holds a number that is too large for a float") from None
     if not (host.dtype.kind in "biu" or jnp.issubdtype(host.dtype, jnp.floating)):
         raise ValueError(f"{name} must hold real numbers, but is {value!r:.60}")
     return host
@@ -176,7 +187,7 @@ def _batch_shape(arrays: Mapping[str, Any], ranges: Mapping[str, Range]) -> tupl
             continue
         if array.ndim == 0 or array.shape[-1] == 0:
             raise ValueError(
-                f"{name} needs an entry for each expert on its last axis, as in [0.9, 0.8], "
+                f"{name} needs an entry for each expert on its last axis, as in a list, "
                 f"but has shape {array.shape}"
             )
         batches.append(array.shape[:-1])

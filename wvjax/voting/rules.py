@@ -9,6 +9,9 @@ from jaxtyping import Float
 from wvjax.numerics import Probability, Range, logit, quantity, sigmoid, where
 from wvjax.voting.ties import TieTolerance, Weights, finite_part, tie_width
 
+# False would pass for an abstention, and no vote would ever say no.
+_VOTE = Range("+1, −1, or 0 for an abstention", -1, 1, whole=True, per_expert=True, booleans=False)
+
 
 @quantity
 def optimal_weights(p: Probability) -> Float[Array, "..."]:
@@ -41,9 +44,7 @@ def competence(log_odds: Annotated[Any, Range("a number or ±inf")]) -> Float[Ar
 
 @quantity
 def decide(
-    votes: Annotated[
-        Any, Range("+1, −1, or 0 for an abstention", -1, 1, whole=True, per_expert=True)
-    ],
+    votes: Annotated[Any, _VOTE],
     weights: Weights,
     *,
     tie_tolerance: TieTolerance = None,
@@ -62,7 +63,4 @@ def decide(
     margin, width = jnp.broadcast_arrays(finite.sum(axis=-1), tie_width(finite, tie_tolerance))
     by_margin = where(jnp.abs(margin) > width, jnp.sign(margin), 0)
     for_yes, for_no = ((cast == end).any(axis=-1).astype(cast.dtype) for end in (jnp.inf, -jnp.inf))
-    overruled, by_infinity = jnp.broadcast_arrays(for_yes + for_no > 0, for_yes - for_no, margin)[
-        :2
-    ]
-    return where(overruled, by_infinity, by_margin)
+    return where(for_yes + for_no > 0, for_yes - for_no, by_margin)
