@@ -153,3 +153,10 @@ def test_certain_experts_give_limits():
 def test_a_broken_hypothesis_is_refused(call, message):
     with pytest.raises(ValueError, match=message):
         call()
+
+
+def test_a_certain_coin_has_its_slope_at_large_t():
+    p, t = np.array([0.0, 0.0, 1.0]), np.array([50.0, -50.0, -50.0])
+    values, slopes = jax.vmap(jax.value_and_grad(bounds.bernoulli_log_mgf))(p, t)
+    assert not values.any()
+    assert_allclose(slopes, [math.exp(50) - 51, 49, 51 - math.exp(50)], rtol=1e-13)

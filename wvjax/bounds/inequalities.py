@@ -1,6 +1,7 @@
 """The scalar functions behind Theorem 1: Kearns-Saul, Lemma 4 and appendix A of the paper."""
 
 import functools
+import math
 from fractions import Fraction
 from typing import Annotated, Any, TypeAlias
 
@@ -33,7 +34,9 @@ def bernoulli_log_mgf(p: Probability, t: Finite) -> Float[Array, "..."]:
     """log(q e^(−pt) + p e^(qt)): the left side of Theorem 22, and the logarithm of that of (9)."""
     p, t = jnp.broadcast_arrays(p, t)
     rare, t = where(p <= 0.5, p, 1 - p), where(p <= 0.5, t, -t)
-    large = jnp.abs(t) > _LARGE_T
+    # A certain coin's slope in p grows as eᵗ, which only the form for small t carries.
+    overflowing = jnp.abs(t) > math.log(jnp.finfo(t.dtype).max) - 1
+    large = overflowing | ((jnp.abs(t) > _LARGE_T) & (rare != 0))
     near = where(large, 0, t)
     common = 1 - rare
     # The terms of first order cancel, so only the two positive remainders are added.

@@ -11,7 +11,7 @@ import jax.numpy as jnp
 from jax import Array
 from jaxtyping import Float
 
-from wvjax.numerics import Count, Finite, Probability, Range, quantity, removable
+from wvjax.numerics import Count, Finite, Probability, Range, quantity, removable, where
 from wvjax.numerics.kl import Divergence, invert_kl
 from wvjax.pacbayes.conditions import requires
 
@@ -64,7 +64,10 @@ def pac_bayes_bennett(
     loss, variance, divergence, n, gamma, b, delta = jnp.broadcast_arrays(
         loss, variance, divergence, n.astype(loss.dtype), gamma, b, delta
     )
-    return _deviation_bound(loss, bennett_factor(gamma * b) * variance, divergence, n, gamma, delta)
+    # A factor that overflows is still finite, so it costs nothing where there is no variance.
+    idle = (variance == 0) & (gamma * b > math.log(jnp.finfo(b.dtype).max) - 1)
+    spread = bennett_factor(where(idle, 0, gamma * b)) * variance
+    return _deviation_bound(loss, spread, divergence, n, gamma, delta)
 
 
 @requires(lambda gamma, b: gamma * b <= 1, "Bernstein's inequality needs gamma × b ≤ 1")
