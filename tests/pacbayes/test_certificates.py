@@ -194,6 +194,13 @@ def test_float32_stays_float32(method):
     assert "f64" not in lowered.as_text()
 
 
+def test_a_record_does_not_depend_on_the_float_type_of_its_weights():
+    stats, weights = ensemble("cancelling"), [0.125] * 4 + [0.25] * 2
+    for make, name in ((certificate, "rho"), (optimize, "prior")):
+        single, double = (make(stats, "cctnd", **{name: x}) for x in (np.float32(weights), weights))
+        assert (single.bound, single.delta) == (double.bound, 0.05)
+
+
 def test_balls_confirm_a_bound_inside_a_claim():
     stats = ensemble("cancelling")
 
@@ -236,6 +243,8 @@ def test_pairs_need_examples_in_common():
         ({"method": []}, "method must be one of"),
         ({"mu_points": 0}, "mu_points"),
         ({"stats": np.eye(3)}, "stats must come from"),
+        ({"stats": Statistics([[1]], [[0]], [[9]])}, "arrays of counts"),
+        ({"stats": Statistics(*np.reshape([-1, 0, 9], (3, 1, 1)))}, "none negative"),
     ],
 )
 def test_bad_input(options, message):

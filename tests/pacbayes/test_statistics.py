@@ -94,3 +94,11 @@ def test_the_vote_goes_to_the_heaviest_class_and_a_tie_to_the_first():
     assert (predict(predictions) == totals[:, 1].argmax(axis=0)).all()
     with pytest.raises(ValueError, match="sum to 10"):
         predict(predictions, weights[0])
+
+
+def test_a_mask_may_have_nullable_columns_but_no_gaps():
+    predictions, labels, mask = [[0, 1], [1, 1]], [0, 1], [[True, True], [True, False]]
+    table = pd.DataFrame(mask).convert_dtypes()
+    assert statistics(predictions, labels, table) == statistics(predictions, labels, mask)
+    with pytest.raises(ValueError, match="mask must be True"):
+        statistics(predictions, labels, table.where(table))

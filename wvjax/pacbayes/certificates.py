@@ -171,9 +171,22 @@ def checked_methods(stats: Statistics, method: Any, mu_points: Any) -> tuple[Met
     if isinstance(mu_points, bool) or not isinstance(mu_points, numbers.Integral) or mu_points < 1:
         raise ValueError(f"mu_points must be a whole number, at least 1, not {mu_points!r}")
     if not is_traced(stats.both_wrong):
-        overlap = jax.tree.map(np.asarray, stats).overlap
+        overlap = _checked_counts(stats).overlap
         _check_overlap(overlap, max(names, key=SHARED_EXAMPLES_NEEDED.__getitem__))
     return tuple(dict.fromkeys(names))
+
+
+def _checked_counts(stats: Statistics) -> Statistics:
+    """The counts on the host. Some may have been put together by hand."""
+    shapes = {getattr(counts, "shape", ()) for counts in vars(stats).values()}
+    if len(shapes) == 1 and len(shape := shapes.pop()) == 2 and shape[0] == shape[1] > 0:
+        on_host: Statistics = jax.tree.map(np.asarray, stats)
+        if all(counts.min() >= 0 for counts in vars(on_host).values()):
+            return on_host
+    raise ValueError(
+        "stats must hold three voters × voters arrays of counts, none negative; statistics() "
+        "makes them"
+    )
 
 
 def _check_overlap(overlap: np.ndarray, method: str) -> None:
@@ -206,11 +219,16 @@ def checked_settings(voters: int, rho: Any, prior: Any, delta: Any) -> tuple[Any
 
 
 def single_settings(voters: int, rho: Any, prior: Any, delta: Any) -> tuple[Any, Any, Any]:
-    """`checked_settings`, for a function that makes one record."""
+    """`checked_settings` in the widest float type, for a function that makes one record.
+
+    In float32 a bound could round down, δ would not be the one given, and a search would stall.
+    """
     arrays = checked_settings(voters, rho, prior, delta)
     if is_traced(arrays) or [array.ndim for array in arrays] != [1, 1, 0]:
         raise ValueError(
             "a certificate takes one concrete rho, prior and delta; for a batch, or under a JAX "
             "transformation, use bound()"
         )
-    return arrays
+    dtype, uniform = jax.dtypes.canonicalize_dtype(float), np.full(voters, 1 / voters)
+    rho, prior = (np.array(uniform if x is None else x, dtype) for x in (rho, prior))
+    return rho, prior, np.array(delta, dtype)

@@ -112,6 +112,8 @@ def _as_mask(mask: Any, shape: tuple[int, ...]) -> np.ndarray:
 def _as_booleans(mask: np.ndarray) -> np.ndarray:
     if mask.dtype == bool:
         return mask
+    if mask.dtype == object:  # As from a pandas table of nullable or mixed columns.
+        mask = np.array(mask.tolist())
     if mask.dtype.kind not in "iuf" or not ((mask == 0) | (mask == 1)).all():
         raise ValueError(
             "mask must be True (or 1) where an example was held out, else False (or 0)"

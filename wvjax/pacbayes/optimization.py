@@ -49,19 +49,17 @@ def optimize(
     _, prior, level = single_settings(stats.voters, None, prior, delta)
     if not isinstance(max_steps, numbers.Integral) or max_steps < 1:
         raise ValueError(f"max_steps must be a whole number, at least 1, not {max_steps!r}")
-    # A search in float32 would stall early, and its record must not depend on the prior's type.
-    dtype = jax.dtypes.canonicalize_dtype(float)
-    prior, share = np.asarray(prior, dtype), np.asarray(float(level) / len(methods), dtype)
+    share = level / len(methods)
     starts = [prior, *_tilted(stats, prior)]
     if np.ptp(prior) > 0:
-        starts.append(np.full(stats.voters, 1 / stats.voters, dtype))
+        starts.append(np.full(stats.voters, 1 / stats.voters, prior.dtype))
     found = [
         _search(prepare(stats, name, share, mu_points), name, prior, starts, int(max_steps))
         for name in methods
     ]
     values = np.array([candidate.value for candidate in found])
     best = found[values.argmin()]
-    record = as_certificate(methods, values, best.rho, float(level))
+    record = as_certificate(methods, values, best.rho, float(delta))
     return dataclasses.replace(record, converged=best.converged)
 
 
