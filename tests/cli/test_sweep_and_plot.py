@@ -8,7 +8,7 @@ import pytest
 from numpy.testing import assert_allclose, assert_array_equal
 
 from wvjax import sweep
-from wvjax.cli import main
+from wvjax.cli import main, plot
 from wvjax.engine.sweeps import export
 from wvjax.plots.slices import choose
 from wvjax.plots.sweeps import draw
@@ -56,6 +56,25 @@ def test_sweep_export_and_plot(run, tmp_path, monkeypatch):
 
     assert run("plot store --log value") == (0, f"Wrote {tmp_path / 'store.png'}.\n")
     assert (tmp_path / "store.png").read_bytes().startswith(b"\x89PNG")
+    for options, message in [
+        ("--out store", "is a folder"),
+        ("--out picture.pgf", "must end in .png, .pdf or .svg"),
+        ("--at n=1 n=5", "fixes n twice"),
+    ]:
+        status, printed = run(f"plot store {options}")
+        assert (status, message in printed) == (2, True)
+
+
+def test_each_store_has_a_picture_of_its_own(tmp_path):
+    pictures = [plot._picture(tmp_path / name, None).name for name in ("p0.6", "p0.7.zarr")]
+    assert pictures == ["p0.6.png", "p0.7.png"]
+
+
+def test_a_table_is_written_through_a_link(cube, tmp_path):
+    (tmp_path / "link.csv").symlink_to("table.csv")
+    export.write_csv(cube, tmp_path / "link.csv")
+    assert (tmp_path / "link.csv").is_symlink()
+    assert (tmp_path / "table.csv").read_text().startswith("x,y,z,w,value\n")
 
 
 def test_a_full_reduction_is_printed_with_its_nan(run, tmp_path):

@@ -54,19 +54,34 @@ def plot(
     from wvjax.plots.sweeps import draw
 
     dataset = open_store(store)
-    fixed = {}
-    for item in at or ():
-        name, _, wanted = (part.strip() for part in item.partition("="))
-        if not wanted:
-            raise ValueError(f"--at takes AXIS=VALUE, as in --at n=5, not {item!r}")
-        fixed[name] = wanted
+    target, fixed = _picture(store, out), _fixed(at or [])
     view = choose(dataset, value=value, x=x, y=y, lines=lines, panels=panels, at=fixed)
-    figure = draw(view, log=log or ())
-    target = out or store.resolve().with_name(f"{store.resolve().stem}.png")
-    if not target.suffix:
-        target = target.with_suffix(".png")
-    figure.savefig(target, dpi=150)
+    draw(view, log=log or ()).savefig(target, dpi=150)
     for note in view.notes:
         print(f"wvjax: {note}", file=sys.stderr)
     output.console().print(f"Wrote {target}.", soft_wrap=True)
     return 0
+
+
+def _picture(store: Path, out: Path | None) -> Path:
+    if out is None:
+        # Only .zarr is dropped, or the stores p0.6 and p0.7 would share one picture.
+        folder = store.resolve()
+        return folder.with_name(f"{folder.name.removesuffix('.zarr')}.png")
+    if out.is_dir():
+        raise ValueError(f"--out {out} is a folder; name a file")
+    if out.suffix.lower() not in ("", ".png", ".pdf", ".svg"):
+        raise ValueError(f"--out {out} must end in .png, .pdf or .svg")
+    return out if out.suffix else out.with_suffix(".png")
+
+
+def _fixed(at: list[str]) -> dict[str, str]:
+    fixed = {}
+    for item in at:
+        name, _, wanted = (part.strip() for part in item.partition("="))
+        if not wanted:
+            raise ValueError(f"--at takes AXIS=VALUE, as in --at n=5, not {item!r}")
+        if name in fixed:
+            raise ValueError(f"--at fixes {name} twice; --lines {name} draws each of its values")
+        fixed[name] = wanted
+    return fixed

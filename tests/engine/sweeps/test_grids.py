@@ -6,6 +6,7 @@ from fractions import Fraction
 import jax
 import jax.numpy as jnp
 import numpy as np
+import pandas as pd
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
@@ -163,6 +164,12 @@ def test_an_extreme_is_located_by_committee_and_by_name():
     assert result.value_max_at_p.values.tolist() == [0.9, 0.8]
 
 
+@pytest.mark.parametrize("dtype", [float, "Float64", object])
+def test_a_pandas_table_is_an_axis_of_its_rows(dtype):
+    table = pd.DataFrame([[0.5, 0.75], [0.25, 1.0]], dtype=dtype)
+    assert sweep(lambda p: p.sum(), {"p": table}, zipped=None).value.values.tolist() == [1.25, 1.25]
+
+
 def test_a_sweep_is_in_64_bits_whatever_the_caller_is_in():
     with jax.enable_x64(False):
         assert sweep(lambda x: x + 1e-12, {"x": [1.0]}).value == 1 + 1e-12
@@ -174,6 +181,7 @@ def test_a_sweep_is_in_64_bits_whatever_the_caller_is_in():
         ({"x": []}, {}, "axes.x: the axis is empty"),
         ({"x": range(3, 1)}, {}, "axes.x: the axis is empty"),
         ({"x": [1, np.nan]}, {}, "axes.x: it holds NaN"),
+        ({"x": np.nan}, {}, "axes.x is NaN"),
         ({"x": [[1], [1, 2]]}, {}, "axes.x: its rows"),
         ({"x": [1, "2/3"]}, {}, "axes.x: it mixes"),
         ({"x": Real(0, 1)}, {}, "axes.x: give a list"),

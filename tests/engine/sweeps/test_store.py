@@ -106,7 +106,9 @@ def test_an_interrupted_store_says_so_reads_as_nan_and_resumes(
     assert partial.attrs["complete"] is False
     assert np.isnan(partial.wave).values.tolist() == [[False] * 8, [True] * 8, [True] * 8]
     computed.clear()
+    (tmp_path / "notes.partial").write_text("mine")
     sweep(wave, AXES, out=tmp_path, chunk_size=4)
+    (tmp_path / "notes.partial").unlink()  # It is still there.
     assert sorted(computed) == [2, 3, 4, 5]
     assert contents(tmp_path) == contents(whole / "stored")
 
@@ -238,7 +240,12 @@ def test_the_fingerprint_sees_one_entry_of_a_captured_array(tmp_path):
 
 @pytest.mark.parametrize(
     ("name", "text"),
-    [("notes.txt", "mine"), ("zarr.json", '{"attributes": {}}'), ("zarr.json", "[")],
+    [
+        ("notes.txt", "mine"),
+        ("zarr.notes.partial", "mine"),
+        ("zarr.json", '{"attributes": {}}'),
+        ("zarr.json", "["),
+    ],
 )
 def test_a_folder_that_is_not_ours_is_refused(name, text, tmp_path):
     (tmp_path / name).write_text(text)

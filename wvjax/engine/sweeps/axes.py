@@ -254,8 +254,11 @@ def as_axis(given: Any) -> Axis:
         raise ValueError("the axis is empty")
     if np.ma.is_masked(given):
         raise ValueError("it has masked entries; drop them or fill them in")
-    if hasattr(given, "__array__") and np.asarray(given).dtype.kind in "iuf":
-        return Listed(_numbers(given))
+    if hasattr(given, "__array__"):
+        # Iterating over a pandas table would give the names of its columns, and not its rows.
+        given = np.asarray(given)
+        if given.dtype.kind in "iuf":
+            return Listed(_numbers(given))
     items = tuple(item.item() if isinstance(item, np.generic) else item for item in given)
     static = [isinstance(item, str | bool) or item is None or callable(item) for item in items]
     if any(static) and any(map(is_number, items)):

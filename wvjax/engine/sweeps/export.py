@@ -20,7 +20,9 @@ def write_csv(dataset: "xarray.Dataset", path: Path) -> None:
     rows = [str(name) for name in _ordered_dimensions(dataset) if "_entry" not in str(name)]
     sizes = {name: dataset.sizes[name] for name in rows}
     is_stream = path.exists() and not path.is_file()
-    draft = path if is_stream else path.with_name(f".{path.name}.{os.getpid()}.partial")
+    # Renaming onto a link would replace the link, and leave its file as it was.
+    target = path.resolve()
+    draft = path if is_stream else target.with_name(f".{target.name}.{os.getpid()}.partial")
     try:
         with draft.open("w", encoding="utf-8", newline="") as file:
             for i, region in enumerate(_regions(sizes)):
@@ -28,7 +30,7 @@ def write_csv(dataset: "xarray.Dataset", path: Path) -> None:
                     file, header=i == 0, index=False, na_rep="NaN", lineterminator="\n"
                 )
         if not is_stream:
-            draft.replace(path)
+            draft.replace(target)
     except OSError as problem:
         raise OSError(problem.errno, problem.strerror, str(path)) from problem
     finally:

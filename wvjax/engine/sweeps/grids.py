@@ -69,6 +69,8 @@ def make_grid(given: Mapping[str, Any], zipped: Iterable[Iterable[str]], seed: i
         if not (isinstance(name, str) and name.isidentifier()):
             raise ValueError(f"axes: {name!r} cannot be the name of an argument")
         if is_constant(values):
+            if values != values:
+                raise ValueError(f"axes.{name} is NaN")
             constants[name] = values.item() if hasattr(values, "item") else values
             continue
         try:

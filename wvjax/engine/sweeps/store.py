@@ -9,6 +9,7 @@ import errno
 import importlib.metadata
 import json
 import os
+import re
 import shutil
 import warnings
 import zipfile
@@ -89,6 +90,11 @@ def _tally_file(folder: Path) -> Path:
     return folder / _PROGRESS / "tally.npz"
 
 
+def _is_draft(path: Path) -> bool:
+    """Whether this is a file that Zarr had not yet put in place. A user's own must be spared."""
+    return bool(re.fullmatch(r"(zarr|c|\d+)\.[0-9a-f]{32}\.partial", path.name))
+
+
 def disk_bytes(layout: Layout) -> int:
     """The room that a store takes. It is not compressed: the low bits of floats are noise."""
     return sum(
@@ -107,7 +113,7 @@ def check_folder(folder: Path, layout: Layout, wanted: dict[str, Any]) -> Tally 
         tally = _read_tally(folder)
     elif folder.exists() and not folder.is_dir():
         raise ValueError(f"{folder} is a file; the store needs a new or empty folder")
-    elif folder.exists() and not all(x.match("zarr.*.partial") for x in folder.iterdir()):
+    elif folder.exists() and not all(map(_is_draft, folder.iterdir())):
         raise ValueError(f"{folder} is not empty and holds no sweep; choose a new or empty folder")
     tiling = layout.job.tiling
     needed = disk_bytes(layout) * (tiling.chunks - (tally.done if tally else 0)) // tiling.chunks
@@ -175,7 +181,7 @@ class Store:
         self.start = tally or Tally()
         if self.complete:
             return
-        for leftover in list(folder.rglob("*.partial")):
+        for leftover in list(filter(_is_draft, folder.rglob("*.partial"))):
             leftover.unlink()
         with zarr.config.set({"array.write_empty_chunks": True}):  # Looking for them costs a pass.
             if tally is None:

@@ -27,7 +27,7 @@ def sweep(
     axes: Mapping[str, Any],
     *,
     family: str | None = None,
-    zipped: Iterable[Iterable[str]] = (),
+    zipped: Iterable[Iterable[str]] | None = None,
     reduce: str | Iterable[str] | None = None,
     over: str | Iterable[str] | None = None,
     bins: Any = None,
@@ -85,7 +85,7 @@ def plan(
     axes: Mapping[str, Any],
     *,
     family: str | None = None,
-    zipped: Iterable[Iterable[str]] = (),
+    zipped: Iterable[Iterable[str]] | None = None,
     reduce: Any = None,
     over: Any = None,
     bins: Any = None,
@@ -93,7 +93,7 @@ def plan(
     chunk_size: int | None = None,
 ) -> Job:
     """Check the arguments of `sweep`, and choose the evaluator and the chunks."""
-    grid = make_grid(axes, zipped, seed)
+    grid = make_grid(axes, () if zipped is None else zipped, seed)
     reduction = make_reduction(grid, reduce, over, bins)
     evaluator: Evaluator
     name = _name_of(function)
