@@ -74,6 +74,8 @@ def test_a_file_of_generic_experts_gets_a_bracket(run, as_json, tmp_path):
     lower, upper = result["log_error_interval"]
     assert result["route"] == "Fourier bracket"
     assert lower < result["log_error"] < upper < lower + 1e-4
+    lowest, highest = result["log_error_intervals"]["linear"]
+    assert upper < lowest < math.log(result["rules"]["linear"]) < highest
     (row,) = (line for line in run(path)[1].splitlines() if "log-odds" in line)
     low, _, high = row.split()[2:5]
     assert float(low) <= math.exp(lower) < math.exp(upper) <= float(high)

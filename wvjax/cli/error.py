@@ -118,6 +118,9 @@ def _print_json(
     def finite(x: float) -> float | None:
         return x if math.isfinite(x) else None
 
+    def ends(answer: _Answer) -> list[float | None]:
+        return [finite(answer.lower), finite(answer.upper)]
+
     chosen = answers.get("given", answers["optimal"])
     output.print_json(
         {
@@ -125,10 +128,11 @@ def _print_json(
             "ties": ties,
             "error": math.exp(chosen.middle),
             "log_error": finite(chosen.middle),
-            "log_error_interval": [finite(chosen.lower), finite(chosen.upper)],
+            "log_error_interval": ends(chosen),
             "route": chosen.route,
             "potential": finite(phi),
             "rules": {name: math.exp(answer.middle) for name, answer in answers.items()},
+            "log_error_intervals": {name: ends(answer) for name, answer in answers.items()},
             "routes": {name: answer.route for name, answer in answers.items()},
             "bounds": {_BOUNDS[name][0].__name__: finite(x) for name, (x, _) in values.items()},
         }
