@@ -64,3 +64,8 @@ def test_a_broken_hypothesis_is_nan_when_traced():
     value_and_slope = jax.jit(jax.value_and_grad(pacbayes.c_bound))
     assert np.isnan(value_and_slope(0.1, 0.3)).all()
     assert np.isfinite(value_and_slope(0.5, 0.25)).all()
+
+
+def test_bennetts_factor_may_overflow_where_there_is_no_variance():
+    found = pacbayes.pac_bayes_bennett(0.2, [0, 0.1], 0, 10, gamma=1000, b=1)
+    assert found.tolist() == [pytest.approx(0.2 + math.log(20) / 10_000, rel=1e-14), math.inf]

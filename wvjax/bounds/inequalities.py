@@ -6,6 +6,7 @@ from fractions import Fraction
 from typing import Annotated, Any, TypeAlias
 
 import jax.numpy as jnp
+import numpy as np
 from jax import Array
 from jaxtyping import Float
 
@@ -35,7 +36,7 @@ def bernoulli_log_mgf(p: Probability, t: Finite) -> Float[Array, "..."]:
     p, t = jnp.broadcast_arrays(p, t)
     rare, t = where(p <= 0.5, p, 1 - p), where(p <= 0.5, t, -t)
     # A certain coin's slope in p grows as eᵗ, which only the form for small t carries.
-    overflowing = jnp.abs(t) > math.log(jnp.finfo(t.dtype).max) - 1
+    overflowing = jnp.abs(t) > math.log(np.finfo(t.dtype).max) - 1
     large = overflowing | ((jnp.abs(t) > _LARGE_T) & (rare != 0))
     near = where(large, 0, t)
     common = 1 - rare

@@ -178,8 +178,8 @@ def checked_methods(stats: Statistics, method: Any, mu_points: Any) -> tuple[Met
 
 def _checked_counts(stats: Statistics) -> Statistics:
     """The counts on the host. Some may have been put together by hand."""
-    shapes = {getattr(counts, "shape", ()) for counts in vars(stats).values()}
-    if len(shapes) == 1 and len(shape := shapes.pop()) == 2 and shape[0] == shape[1] > 0:
+    shape, *others = {tuple(getattr(counts, "shape", ())) for counts in vars(stats).values()}
+    if not others and len(shape) == 2 and shape[0] == shape[1] > 0:
         on_host: Statistics = jax.tree.map(np.asarray, stats)
         if all(counts.min() >= 0 for counts in vars(on_host).values()):
             return on_host

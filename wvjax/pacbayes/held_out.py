@@ -114,7 +114,7 @@ def _as_booleans(mask: np.ndarray) -> np.ndarray:
         return mask
     if mask.dtype == object:  # As from a pandas table of nullable or mixed columns.
         mask = np.array(mask.tolist())
-    if mask.dtype.kind not in "iuf" or not ((mask == 0) | (mask == 1)).all():
+    if mask.dtype.kind not in "biuf" or not ((mask == 0) | (mask == 1)).all():
         raise ValueError(
             "mask must be True (or 1) where an example was held out, else False (or 0)"
         )

@@ -8,6 +8,7 @@ import math
 from typing import Annotated, Any, NamedTuple, TypeAlias
 
 import jax.numpy as jnp
+import numpy as np
 from jax import Array
 from jaxtyping import Float
 
@@ -65,7 +66,7 @@ def pac_bayes_bennett(
         loss, variance, divergence, n.astype(loss.dtype), gamma, b, delta
     )
     # A factor that overflows is still finite, so it costs nothing where there is no variance.
-    idle = (variance == 0) & (gamma * b > math.log(jnp.finfo(b.dtype).max) - 1)
+    idle = (variance == 0) & (gamma * b > math.log(np.finfo(b.dtype).max) - 1)
     spread = bennett_factor(where(idle, 0, gamma * b)) * variance
     return _deviation_bound(loss, spread, divergence, n, gamma, delta)
 

@@ -38,7 +38,7 @@ def checked_rule(rule: Any, m: Any) -> Rule:
         if not (isinstance(rule, str) and rule in RULE_NAMES):
             names = ", ".join(map(repr, RULE_NAMES))
             raise ValueError(f"rule must be {names} or a function of (k, m), not {rule!r:.60}")
-        return RULE_NAMES[RULE_NAMES.index(rule)]
+        return rule
     experts = (jnp if is_traced(m) else np).asarray(m).shape[-1]
     key = _key(rule, experts)
     own = _OwnRule(rule, key or object())
@@ -69,13 +69,15 @@ def _key(rule: Callable[[Array, Array], Any], experts: int) -> Hashable | None:
     traced = jax.make_jaxpr(functools.partial(_weights, rule))(table, table)
     atoms = [*(x for equation in traced.eqns for x in equation.invars), *traced.jaxpr.outvars]
     values = [*traced.consts, *(atom.val for atom in atoms if isinstance(atom, Literal))]
-    if any(
-        is_traced(x) or jnp.issubdtype(jax.typeof(x).dtype, jax.dtypes.prng_key) for x in values
-    ):
+    if is_traced(values) or any(map(_is_random_key, values)):
         return None
     # A method is made anew each time that it is named, and another callable may have no hash.
     identity = rule if inspect.ismethod(rule) else id(rule)
     return identity, str(traced), tuple(np.asarray(x).tobytes() for x in values)
+
+
+def _is_random_key(value: Any) -> bool:
+    return jnp.issubdtype(jax.typeof(value).dtype, jax.dtypes.prng_key)
 
 
 @functools.lru_cache(maxsize=64)
