@@ -14,6 +14,7 @@ from wvjax.studies.gap_certifier import certify_gap
 from wvjax.studies.simulation import simulate_empirical_error, simulate_prior_error
 from wvjax.studies.sweeps.families import RandomCommittees
 from wvjax.studies.sweeps.interface import sweep
+from wvjax.tables.interface import assess
 from wvjax.voting.asymmetric import asymmetric_error, asymmetric_weights
 from wvjax.voting.committee import potential
 from wvjax.voting.errors import error, gap, log_error
@@ -40,6 +41,7 @@ __all__ = [
     "Vector",
     "adaptive_error",
     "adaptive_weights",
+    "assess",
     "asymmetric_error",
     "asymmetric_weights",
     "bayes_weights",

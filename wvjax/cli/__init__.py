@@ -7,7 +7,7 @@ from collections.abc import Sequence
 
 from cyclopts import App, CycloptsError, Parameter
 
-from wvjax.cli import certify, error, figures, plot, search, sweep, verify
+from wvjax.cli import assess, certify, error, examples, figures, plot, search, sweep, verify
 
 BAD_INPUT = 2
 INTERRUPTED = 130
@@ -27,6 +27,8 @@ app.command(sweep.sweep)
 app.command(plot.plot)
 app.command(search.search)
 app.command(certify.certify)
+app.command(assess.assess)
+app.command(examples.examples)
 
 
 def main(arguments: Sequence[str] | None = None) -> int:

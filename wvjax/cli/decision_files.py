@@ -1,0 +1,33 @@
+"""Decisions as a CSV file that is safe to open in a spreadsheet."""
+
+import csv
+import io
+import re
+from pathlib import Path
+
+import pandas as pd
+
+from wvjax.tables.sheets import text_of
+
+# Where semicolons or tabs separate the cells, what follows one starts a cell too.
+_FORMULA_START = re.compile(r"(?:^|(?<=[;\t]))(?=\s*[=+\-@＝＋－＠])")
+_HARMLESS = re.compile(r"[+-]\d*([.,]\d+)?")
+
+
+def write_decisions(decided: pd.DataFrame, path: Path) -> None:
+    buffer = io.StringIO()
+    writer = csv.writer(buffer)
+    writer.writerow(["item", "decision", "margin"])
+    writer.writerows(
+        (_inert(item), "" if decision is None else _inert(decision), f"{margin:.6g}")
+        for item, decision, margin in decided.itertuples()
+    )
+    text = buffer.getvalue()
+    # Excel needs the mark to read UTF-8, and some programs trip on it, so it comes only if needed.
+    path.write_bytes(text.encode("ascii" if text.isascii() else "utf-8-sig"))
+
+
+def _inert(value: object) -> str:
+    """With an apostrophe before what a spreadsheet would run as a formula."""
+    text = text_of(value.decode(errors="replace") if isinstance(value, bytes) else value)
+    return text if _HARMLESS.fullmatch(text) else _FORMULA_START.sub("'", text)

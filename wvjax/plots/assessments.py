@@ -1,0 +1,123 @@
+"""Draw the report on a table of votes, or on an ensemble."""
+
+import textwrap
+
+import matplotlib
+import numpy as np
+import pandas as pd
+from matplotlib.axes import Axes
+from matplotlib.figure import Figure
+
+from wvjax.tables.crowds import Assessment
+from wvjax.tables.ensembles import EnsembleAssessment
+from wvjax.tables.report import confidence, counted, ends, rounded_up, visible
+from wvjax.tables.sheets import text_of
+
+_BLUE, _ORANGE, _GREY = "#0b62a4", "#d9730d", "#777777"
+_MOST_VOTERS = 40
+_FAULTS = {
+    "independence": "the voters are dependent",
+    "balanced_classes": "the classes are unbalanced",
+    "equal_on_both_classes": "voters do better on one class",
+}
+
+
+def draw(found: Assessment | EnsembleAssessment) -> Figure:
+    # A name such as $5 or a_b^c must not be read as mathematics.
+    with matplotlib.rc_context({"text.parse_math": False, "text.usetex": False}):
+        figure = _crowd(found) if isinstance(found, Assessment) else _ensemble(found)
+        for axes in figure.axes:
+            axes.spines[["top", "right"]].set_visible(False)
+            axes.set_axisbelow(True)
+    return figure
+
+
+def _headline(found: Assessment | EnsembleAssessment) -> str:
+    advice = found.recommendation
+    size = f"{counted(found.voters, 'voter')}, {counted(found.items, 'item')}"
+    if advice.bound is None:
+        return f"{size}. No truth: these are Dawid-Skene estimates, and no error is promised."
+    promise = f"error at most {rounded_up(advice.bound)} with {confidence(advice.delta)} confidence"
+    return f"{size}. Recommended: {advice.rule}, {promise if advice.bound < 1 else 'no bound'}."
+
+
+def _crowd(found: Assessment) -> Figure:
+    voters = ends(found.by_voter, _MOST_VOTERS)
+    width = 10.5 if found.labelled else 8
+    figure = Figure(figsize=(width, max(3.9, 1.9 + 0.17 * len(voters))), layout="constrained")
+    panels = figure.subplots(1, 2 if found.labelled else 1, squeeze=False)[0]
+    _competences(panels[0], voters, found)
+    title = _headline(found)
+    if found.labelled:
+        _errors(panels[1], found.by_rule)
+    if faults := [_FAULTS[name] for name, test in found.assumptions.items() if test.violated]:
+        title += f"\nDo not trust the predictions: {'; '.join(faults)}."
+    figure.suptitle(title, fontsize=11)
+    figure.legend(loc="outside lower center", ncols=5, frameon=False, fontsize=9, columnspacing=1)
+    return figure
+
+
+def _short(text: str, width: int) -> str:
+    text = visible(text)
+    return text if len(text) <= width else f"{text[: width - 9]}…{text[-8:]}"
+
+
+def _rows(axes: Axes, names: list[str], size: float = 9) -> np.ndarray:
+    places = np.arange(len(names))
+    axes.set_yticks(places, names, fontsize=size, parse_math=False)
+    axes.set_ylim(len(names) - 0.4, -0.6)
+    axes.grid(axis="x", alpha=0.3)
+    return places
+
+
+def _competences(axes: Axes, voters: pd.DataFrame, found: Assessment) -> None:
+    places = _rows(axes, [_short(name, 28) for name in voters.index], 9 if len(voters) < 25 else 8)
+    interval = f", {confidence(found.recommendation.delta)} interval" * bool(found.labelled)
+    axes.axvline(0.5, color=_GREY, linewidth=0.8)
+    axes.hlines(places, voters["lower"], voters["upper"], color=_BLUE)
+    axes.plot(voters["competence"], places, "o", color=_BLUE, label=f"competence{interval}")
+    no, yes = (_short(text_of(label), 14) for label in found.labels)
+    for column, word, marker in (("on_yes", yes, "^"), ("on_no", no, "v")):
+        style = {"color": _GREY, "fillstyle": "none", "markersize": 5}
+        axes.plot(voters[column], places, marker, label=f"on “{word}” items", **style)
+    title = "Voters"
+    if len(voters) < found.voters:
+        axes.axhline(len(voters) / 2 - 0.5, color=_GREY, linestyle=":")
+        title = f"The {len(voters) // 2} best and the {len(voters) // 2} worst voters"
+    axes.set(title=title, xlabel="share of votes that are right", xlim=(-0.02, 1.02))
+
+
+def _errors(axes: Axes, rules: pd.DataFrame) -> None:
+    places = _rows(axes, list(rules.index))
+    colours = np.where(rules["predicted"].isna(), "#bbbbbb", "#8fbbe0")
+    bars = axes.barh(places, rules["observed"], 0.6, color=colours, label="observed error")
+    style = {"color": _ORANGE, "clip_on": False}
+    axes.plot(rules["predicted"], places, "D", label="predicted if independent", **style)
+    for bar, (observed, predicted) in zip(bars, rules.to_numpy()[:, :2], strict=True):
+        end = np.fmax(observed, predicted), bar.get_center()[1]
+        axes.annotate(f"{observed:.3f}", end, (7, 0), textcoords="offset points", va="center")
+    largest = max(rules[["observed", "predicted"]].max().max(), 0.01)
+    axes.set(title="Rules and baselines", xlabel="cross-validated error", xlim=(0, 1.15 * largest))
+
+
+def _ensemble(found: EnsembleAssessment) -> Figure:
+    figure = Figure(figsize=(10.5, 4.2), layout="constrained")
+    left, right = figure.subplots(1, 2)
+    rule, rules = found.recommendation.rule, found.by_rule
+    left.plot(found.by_voter["competence"], found.by_voter[rule], "o", color=_BLUE, alpha=0.6)
+    left.axhline(1 / found.voters, color=_GREY, linestyle=":", label="equal weight")
+    left.set(title="Voters", xlabel="held-out accuracy", ylabel=f"weight under {rule}")
+    left.set_ylim(bottom=0)
+    places = _rows(right, list(rules.index))
+    for kind, offset, colour in (("equal", -0.2, "#bbbbbb"), ("optimized", 0.2, "#8fbbe0")):
+        bounds, label = rules[f"{kind}_bound"], f"bound, {kind.replace('z', 's')} weights"
+        bars = right.barh(places + offset, bounds, 0.38, color=colour, label=label)
+        right.bar_label(bars, [rounded_up(x) if x < 1 else "vacuous" for x in bounds], padding=3)
+        if (errors := rules[f"{kind}_test_error"]).notna().any():
+            label = "test error" if kind == "equal" else "_"
+            right.plot(errors, places + offset, "D", color=_ORANGE, markersize=4, label=label)
+    right.set(title="PAC-Bayes bounds", xlabel="error")
+    right.margins(x=0.16)
+    figure.suptitle(textwrap.fill(_headline(found), 120), fontsize=11)
+    figure.legend(loc="outside lower center", ncols=4, frameon=False, fontsize=9)
+    return figure

@@ -1,0 +1,1 @@
+"""Readers for users' vote files, and the report on them."""

@@ -1,0 +1,73 @@
+"""The words and tables of the report on an ensemble."""
+
+from typing import TYPE_CHECKING
+
+from wvjax.tables.report import Block, Grid, Paragraph, confidence, counted, number, rounded_up
+
+if TYPE_CHECKING:
+    from wvjax.tables.ensembles import EnsembleAssessment
+
+_MEANINGS = {
+    "fo": "first order",
+    "tnd": "tandem",
+    "ctd": "C-bound",
+    "cctnd": "Chebyshev-Cantelli, tandem",
+    "ccpbb": "Chebyshev-Cantelli, Bennett",
+}
+_HEAVIEST = 10
+
+
+def blocks(found: "EnsembleAssessment") -> list[Block]:
+    summary = (
+        f"{counted(found.votes, 'held-out prediction')} by {counted(found.voters, 'voter')} on "
+        f"{counted(found.items, 'item')}, with {found.classes:,} class{'es' * (found.classes > 1)}. "
+        f"A plurality of the voters from whom each item was held out is wrong on "
+        f"{found.majority_error:.3f} of them."
+    )
+    notes = [Paragraph(f"Note: {note}") for note in found.notes]
+    return [Paragraph(summary), *_voters(found), *_bounds(found), *notes, _advice(found)]
+
+
+def _voters(found: "EnsembleAssessment") -> list[Block]:
+    methods, rule = list(found.by_rule.index), found.recommendation.rule
+    rows = [
+        [str(row.Index), f"{row.right}/{row.held_out}", number(row.competence)]
+        + [number(getattr(row, method)) for method in methods]
+        for row in found.by_voter.nlargest(_HEAVIEST, rule).itertuples()
+    ]
+    rest = " (--json has all)" * (found.voters > _HEAVIEST)
+    caption = f"The heaviest voters, and their optimised weight under each method{rest}:"
+    return [Paragraph(caption), Grid(["Voter", "Right", "Competence", *methods], rows)]
+
+
+def _bounds(found: "EnsembleAssessment") -> list[Block]:
+    tested = found.by_rule["equal_test_error"].notna().any()
+    headers = ["\nMethod", "Bound,\nequal", "Bound,\noptimised"]
+    headers += ["Test error,\nequal", "Test error,\noptimised"] * bool(tested)
+    rows = [
+        [f"{name}: {_MEANINGS[name]}", *map(_bound, values[:2]), *map(number, values[2:])]
+        for name, *values in found.by_rule.itertuples()
+    ]
+    caption = (
+        "PAC-Bayes bounds on the vote's error, at equal and at optimised weights. Each row holds "
+        f"with {confidence(found.recommendation.delta)} confidence by itself, but the least of "
+        "them need not:"
+    )
+    return [Paragraph(caption), Grid(headers, [row[: len(headers)] for row in rows])]
+
+
+def _bound(value: float) -> str:
+    return "vacuous" if value >= 1 else rounded_up(value)
+
+
+def _advice(found: "EnsembleAssessment") -> Paragraph:
+    advice = found.recommendation
+    promise = (
+        "Its bound is vacuous: that takes more held-out examples, or better voters."
+        if advice.bound >= 1
+        else f"With {confidence(advice.delta)} confidence their error on new items like these is "
+        f"at most {rounded_up(advice.bound)}, whether or not the voters are dependent."
+    )
+    return Paragraph(
+        f"Recommended: the optimised weights of {advice.rule}, a method fixed in advance. {promise}"
+    )

@@ -1,0 +1,185 @@
+"""Which columns hold the items, the voters, the votes and the truth."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, field
+
+import numpy as np
+
+from wvjax.tables.headers import NUMBER, Table, listing, position, role_of
+from wvjax.tables.labels import MISSING, Marks, commonest, folded
+
+_LEFT_OUT = "-"
+# Beside voters' columns, each of these is as likely the truth as a voter.
+_DOUBTFUL = {"label", "labels", "class", "answer", "correct", "reference", "outcome", "true"}
+_SAMPLE_ROWS = 5000
+
+
+@dataclass(frozen=True)
+class Layout:
+    """A long table has a `voter` column and one of `votes`. In a wide one each is a voter's."""
+
+    votes: list[int]
+    item: int | None
+    voter: int | None
+    truth: int | None
+    notes: list[str] = field(default_factory=list)
+
+
+def find_layout(
+    table: Table, ignore: Sequence[str], abstain: Sequence[str], *, truth_elsewhere: bool
+) -> Layout:
+    body, names = table.body, table.names
+    if not len(body.cells):
+        raise ValueError(f"{body.name} has a header and no votes")
+    ignored = {position(names, name, body.name) for name in ignore}
+    filled = body.cells.any(axis=0)
+    columns = [
+        i
+        for i, name in enumerate(names)
+        if i not in ignored and name != _LEFT_OUT and (name or filled[i])
+    ]
+    for i in columns[1:]:
+        if not names[i]:
+            row = int((body.cells[:, i] != 0).argmax())
+            raise ValueError(
+                f"{body.place(row)}: {body.row(row)[i]!r:.40} stands in column {i + 1}, which has "
+                "no name; name the column, or put quotation marks round a cell that holds a comma"
+            )
+    by_role = _by_role(table, columns)
+    truth = _only(table, by_role, "truth")
+    if by_role.get("voter") and by_role.get("vote"):
+        return _long(table, by_role, truth)
+    if {"voter", "vote"} & set(table.assigned):
+        raise ValueError(_lacks(table, "voter" if by_role.get("vote") else "vote"))
+    layout = _wide(table, [i for i in columns if i != truth], by_role, truth, abstain)
+    doubtful = [names[i] for i in layout.votes if names[i].casefold() in _DOUBTFUL]
+    if doubtful and truth is None and not truth_elsewhere:
+        raise ValueError(
+            f"{table.heading}: the column {doubtful[0]!r} could be the truth or a voter; "
+            f"pass --columns truth={doubtful[0]}, or rename it"
+        )
+    return layout
+
+
+def _by_role(table: Table, columns: list[int]) -> dict[str | None, list[int]]:
+    by_role: dict[str | None, list[int]] = {}
+    for i in columns:
+        if i not in table.assigned.values():
+            by_role.setdefault(role_of(table.names[i]), []).append(i)
+    return by_role | {role: [i] for role, i in table.assigned.items()}
+
+
+def _only(table: Table, by_role: dict[str | None, list[int]], role: str) -> int | None:
+    found = by_role.get(role, [])
+    if len(found) > 1:
+        names = [table.names[i] for i in found]
+        raise ValueError(
+            f"{table.heading}: the columns {listing(names)} could each be the {role}; "
+            f"choose, as in --columns {role}={names[0]}"
+        )
+    return next(iter(found), None)
+
+
+def _lacks(table: Table, role: str) -> str:
+    return (
+        f"{table.heading}: this looks like a table with a row for each vote, but none of "
+        f"{listing([name for name in table.names if name])} is a usual name for the {role}; "
+        f"pass --columns {role}=NAME"
+    )
+
+
+def _long(table: Table, by_role: dict[str | None, list[int]], truth: int | None) -> Layout:
+    numbers = [i for i in by_role.get(NUMBER, []) if table.names[i]]
+    item = _only(table, {"item": by_role.get("item") or numbers}, "item")
+    voter, vote = _only(table, by_role, "voter"), _only(table, by_role, "vote")
+    assert voter is not None
+    assert vote is not None
+    if item is None:
+        raise ValueError(_lacks(table, "item"))
+    cells = table.body.cells
+    if not table.assigned and len(np.unique(cells[:, item])) == len(cells) > 2:
+        if not by_role.get("item"):
+            raise ValueError(_lacks(table, "item"))  # That column numbers the votes.
+        if _share_of_labels(table, voter, _spellings(table, [vote], ())) == 1:
+            raise ValueError(
+                f"{table.heading}: the column {table.names[voter]!r} could name the voters or "
+                f"hold one voter's votes; pass --columns voter={table.names[voter]}, or rename it"
+            )
+    return Layout([vote], item, voter, truth)
+
+
+def _wide(
+    table: Table,
+    columns: list[int],
+    by_role: dict[str | None, list[int]],
+    truth: int | None,
+    abstain: Sequence[str],
+) -> Layout:
+    body, names = table.body, table.names
+    # The items' names stand under a usual name, or else in the first column that has a name.
+    usual = by_role.get("item", []) + [i for i in by_role.get(NUMBER, []) if names[i]]
+    first = [i for i in columns if names[i]][:1]
+    candidates = list(dict.fromkeys(usual + first + [i for i in columns if not names[i]]))
+    others = [i for i in columns if i not in candidates] + [truth] * (truth is not None)
+    spellings = _spellings(table, others or candidates[-2:-1] or candidates, abstain)
+    describing = [i for i in candidates if i in usual or _holds_names(table, i, spellings)]
+    voters = [i for i in columns if i not in describing]
+    item = next(iter(describing), None)
+    _refuse_half_long(table, voters, item)
+    _check_names(table, voters)
+    silent = [i for i in voters if not body.cells[:, i].any()]
+    notes = [
+        f"{why}, and left out: {listing([names[i] for i in found])}."
+        for why, found in {
+            "Not votes": [i for i in describing[1:] if names[i]],
+            "Empty": silent,
+        }.items()
+        if found
+    ]
+    return Layout(voters, item, None, truth, notes)
+
+
+def _spellings(table: Table, columns: Sequence[int | None], abstain: Sequence[str]) -> set[str]:
+    """What a vote may look like in these columns."""
+    sample = table.body.take(np.s_[:_SAMPLE_ROWS])
+    marks = Marks(sample, [i for i in columns if i is not None], [])
+    return {*list(commonest([marks], abstain))[:2], *map(folded, abstain), *MISSING}
+
+
+def _share_of_labels(table: Table, column: int, spellings: set[str]) -> float:
+    codes = table.body.cells[:_SAMPLE_ROWS, column]
+    found = [folded(table.body.texts[code]) in spellings for code in codes[codes != 0]]
+    return float(np.mean(found)) if found else 1.0
+
+
+def _holds_names(table: Table, column: int, spellings: set[str]) -> bool:
+    """Names are many, or are no labels. A voter who once mistyped a label is still a voter."""
+    if not table.names[column] and table.body.header:
+        return True
+    codes = table.body.cells[:_SAMPLE_ROWS, column]
+    distinct = len({folded(table.body.texts[code]) for code in set(codes.tolist())} - MISSING)
+    share = _share_of_labels(table, column, spellings)
+    return share < 1 and (distinct == len(codes) or (distinct > 2 and share < 0.5))
+
+
+def _refuse_half_long(table: Table, voters: list[int], item: int | None) -> None:
+    """Raise if the table is long, though only one of its voter and vote has a usual name."""
+    roles = {role_of(table.names[i]): i for i in voters}
+    if item is not None and "item" not in table.assigned and role_of(table.names[item]) == "voter":
+        raise ValueError(_lacks(table, "vote") + "; if each row is a voter, transpose the table")
+    for found, lacking in (("voter", "vote"), ("vote", "voter")):
+        if found in roles and len(voters) == 2:
+            one, other = voters
+            if _share_of_labels(table, one, _spellings(table, [other], ())) < 0.1:
+                raise ValueError(_lacks(table, lacking))
+
+
+def _check_names(table: Table, voters: list[int]) -> None:
+    if not voters:
+        raise ValueError(f"{table.heading}: no column holds a voter's votes")
+    seen = {""}
+    for i in voters:
+        if (name := table.names[i]) in seen:
+            fault = f"repeats the name {name!r:.40}" if name else "has no name"
+            raise ValueError(f"{table.heading}: column {i + 1} {fault}; each voter needs their own")
+        seen.add(name)
