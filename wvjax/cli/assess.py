@@ -82,10 +82,10 @@ def assess(
 
 
 def _check_rule(rule: str | None, votes: Path, decisions: Path | None) -> None:
-    from wvjax.tables import archives, crowds, ensembles
+    from wvjax.tables import archives, crowd_record, ensembles
 
     if rule is not None:
-        (ensembles if archives.is_archive(votes) else crowds).checked_rule(rule)
+        (ensembles if archives.is_archive(votes) else crowd_record).checked_rule(rule)
         if decisions is None:
             raise ValueError("--rule chooses how --decisions FILE decides, so give that too")
 

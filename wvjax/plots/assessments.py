@@ -8,7 +8,7 @@ import pandas as pd
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 
-from wvjax.tables.crowds import Assessment
+from wvjax.tables.crowd_record import Assessment
 from wvjax.tables.ensembles import EnsembleAssessment
 from wvjax.tables.report import confidence, counted, ends, rounded_up, visible
 from wvjax.tables.sheets import text_of
@@ -51,7 +51,7 @@ def _crowd(found: Assessment) -> Figure:
     if found.labelled:
         _errors(panels[1], found.by_rule)
     if faults := [_FAULTS[name] for name, test in found.assumptions.items() if test.violated]:
-        title += f"\nDo not trust the predictions: {'; '.join(faults)}."
+        title += f"\nDo not trust the predicted errors: {'; '.join(faults)}."
     figure.suptitle(title, fontsize=11)
     figure.legend(loc="outside lower center", ncols=5, frameon=False, fontsize=9, columnspacing=1)
     return figure
@@ -78,8 +78,8 @@ def _competences(axes: Axes, voters: pd.DataFrame, found: Assessment) -> None:
     axes.plot(voters["competence"], places, "o", color=_BLUE, label=f"competence{interval}")
     no, yes = (_short(text_of(label), 14) for label in found.labels)
     for column, word, marker in (("on_yes", yes, "^"), ("on_no", no, "v")):
-        style = {"color": _GREY, "fillstyle": "none", "markersize": 5}
-        axes.plot(voters[column], places, marker, label=f"on “{word}” items", **style)
+        label = f"on “{word}” items"
+        axes.plot(voters[column], places, marker, color=_GREY, fillstyle="none", ms=5, label=label)
     title = "Voters"
     if len(voters) < found.voters:
         axes.axhline(len(voters) / 2 - 0.5, color=_GREY, linestyle=":")
@@ -91,8 +91,8 @@ def _errors(axes: Axes, rules: pd.DataFrame) -> None:
     places = _rows(axes, list(rules.index))
     colours = np.where(rules["predicted"].isna(), "#bbbbbb", "#8fbbe0")
     bars = axes.barh(places, rules["observed"], 0.6, color=colours, label="observed error")
-    style = {"color": _ORANGE, "clip_on": False}
-    axes.plot(rules["predicted"], places, "D", label="predicted if independent", **style)
+    label = "predicted if independent"
+    axes.plot(rules["predicted"], places, "D", color=_ORANGE, clip_on=False, label=label)
     for bar, (observed, predicted) in zip(bars, rules.to_numpy()[:, :2], strict=True):
         end = np.fmax(observed, predicted), bar.get_center()[1]
         axes.annotate(f"{observed:.3f}", end, (7, 0), textcoords="offset points", va="center")

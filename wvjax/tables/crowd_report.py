@@ -19,7 +19,7 @@ from wvjax.tables.sheets import text_of
 from wvjax.tables.validation import FOLDS
 
 if TYPE_CHECKING:
-    from wvjax.tables.crowds import Assessment, Recommendation
+    from wvjax.tables.crowd_record import Assessment, Recommendation
 
 _MEANINGS = {
     "majority": "one voter, one vote",
@@ -48,9 +48,10 @@ def blocks(found: "Assessment") -> list[Block]:
 
 _NO_TRUTH = (
     "Warning: No item has a truth, so the competences are Dawid-Skene estimates, made from the "
-    "votes alone, and no error is promised. They suppose that the voters are independent and mostly "
-    "better than chance, which cannot be tested here. Decisions use per_class with these estimates. "
-    "For a bound, add the truth for a random sample of the items."
+    "votes alone, and no error is promised. They suppose that the voters are independent and "
+    "mostly better than chance, which cannot be tested here: two poor voters who copy each other "
+    "look like two good ones. Decisions use per_class with these estimates. For a bound, add the "
+    "truth for a random sample of the items."
 )
 
 

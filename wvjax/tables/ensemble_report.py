@@ -18,11 +18,11 @@ _HEAVIEST = 10
 
 
 def blocks(found: "EnsembleAssessment") -> list[Block]:
+    classes = f"{found.classes:,} class{'es' * (found.classes > 1)}"
     summary = (
         f"{counted(found.votes, 'held-out prediction')} by {counted(found.voters, 'voter')} on "
-        f"{counted(found.items, 'item')}, with {found.classes:,} class{'es' * (found.classes > 1)}. "
-        f"A plurality of the voters from whom each item was held out is wrong on "
-        f"{found.majority_error:.3f} of them."
+        f"{counted(found.items, 'item')}, with {classes}. A plurality of the voters from whom each "
+        f"item was held out is wrong on {found.majority_error:.3f} of them."
     )
     notes = [Paragraph(f"Note: {note}") for note in found.notes]
     return [Paragraph(summary), *_voters(found), *_bounds(found), *notes, _advice(found)]

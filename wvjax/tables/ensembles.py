@@ -104,7 +104,7 @@ def assess_ensemble(path: Any, delta: float, advance: Callable[[int], None]) -> 
     arrays, unused = read_arrays(path)
     try:
         stats = _statistics(arrays)
-        found = {}
+        found: dict[str, pacbayes.Certificate] = {}
         for method in pacbayes.METHODS:
             if stats.overlap.min() >= SHARED_EXAMPLES_NEEDED[method]:
                 found[method] = pacbayes.optimize(stats, method, delta=delta)
@@ -183,7 +183,7 @@ def _by_rule(
 def _notes(
     found: dict[Any, pacbayes.Certificate], unused: list[str], *, has_mask: bool
 ) -> list[str]:
-    concerns = {
+    concerns: dict[str, list[str]] = {
         "Arrays that were not used": unused,
         "Left out, since some pair of voters shares too few held-out examples": [
             name for name in pacbayes.METHODS if name not in found

@@ -26,7 +26,7 @@ def findings(
     return {
         "independence": _independence(votes, voters, rng),
         "balanced_classes": _balance(votes, labels),
-        "equal_on_both_classes": _evenness(votes, labels, rng),
+        "equal_on_both_classes": _evenness(votes, voters, labels, rng),
     }
 
 
@@ -54,16 +54,28 @@ def _balance(votes: Votes, labels: tuple[str, str]) -> Finding:
     return Finding(True, p_value, message)
 
 
-def _evenness(votes: Votes, labels: tuple[str, str], rng: np.random.Generator) -> Finding:
+def _evenness(
+    votes: Votes, voters: list[str], labels: tuple[str, str], rng: np.random.Generator
+) -> Finding:
     p_value = assumptions.class_bias(votes, rng)
     if p_value > LEVEL:
         return Finding(False, p_value, "No sign that voters do better on one class than the other.")
-    counts = records(votes)
-    on_no, on_yes = counts.right[0].sum(axis=0) / counts.seen[0].sum(axis=0)
-    rates = f"{on_yes:.0%} of {labels[1]!r} items and {on_no:.0%} of {labels[0]!r} items"
-    who = "Voters" if abs(on_yes - on_no) >= 0.02 else "Some voters"
+    right, seen, _ = (counts[0] for counts in records(votes))
+    all_no, all_yes = right.sum(axis=0) / seen.sum(axis=0)
+    # Leanings can cancel in the totals, so one voter is named too.
+    leaning = _most_lopsided(right, seen)
+    on_no, on_yes = right[leaning] / seen[leaning]
     message = (
-        f"{who} do better on one class than the other; in all, they are right on {rates}. Only "
-        "the per-class rule allows for that, so do not trust the other predicted errors."
+        f"Voters do better on one class than the other: {voters[leaning]!r} is right on "
+        f"{on_yes:.0%} of {labels[1]!r} items and {on_no:.0%} of {labels[0]!r} items, and all of "
+        f"them on {all_yes:.0%} and {all_no:.0%}. Only the per-class rule allows for that, so do "
+        "not trust the other predicted errors."
     )
     return Finding(True, p_value, message)
+
+
+def _most_lopsided(right: np.ndarray, seen: np.ndarray) -> int:
+    """The voter whose two records, of voters × classes, differ by the most standard errors."""
+    rates = right / np.maximum(seen, 1)
+    precision = seen.prod(axis=1) / np.maximum(seen.sum(axis=1), 1)
+    return int(np.argmax(np.where(precision > 0, (rates[:, 0] - rates[:, 1]) ** 2 * precision, -1)))

@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING, Any
 from wvjax.engine.progress import progress_bar
 
 if TYPE_CHECKING:
-    from wvjax.tables.crowds import Assessment
+    from wvjax.tables.crowd_record import Assessment
     from wvjax.tables.ensembles import EnsembleAssessment
 
 

@@ -55,7 +55,7 @@ class Labels:
         return signs
 
     def _third_label(self, marks: Marks, unknown: np.ndarray) -> str:
-        row, column = np.unravel_index(unknown.argmax(), unknown.shape)
+        row, column = divmod(int(unknown.argmax()), unknown.shape[1])
         cells = marks.cells[:, column]
         word, name = marks.sheet.texts[cells[row]], marks.names[column]
         whole_column = unknown[cells != 0, column].all() and len(marks.columns) > 1

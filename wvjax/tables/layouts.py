@@ -32,7 +32,7 @@ def find_layout(
     if not len(body.cells):
         raise ValueError(f"{body.name} has a header and no votes")
     ignored = {position(names, name, body.name) for name in ignore}
-    filled = body.cells.any(axis=0)
+    filled = np.count_nonzero(body.cells, axis=0)
     columns = [
         i
         for i, name in enumerate(names)

@@ -17,7 +17,7 @@ def predicted(votes: Votes, rng: np.random.Generator) -> dict[RuleName, Estimate
     fold, training = next(splits(votes, rng))
     seating = _Seating(votes, fold, rng)
     competence = expected_competence(training.right.sum(axis=-1), training.seen.sum(axis=-1))
-    estimates = {}
+    estimates: dict[RuleName, Estimate] = {}
     for name in (name for name in RULES if name not in BASELINES):
         rule = fit(name, training)
         if name == "per_class":

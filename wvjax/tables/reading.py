@@ -57,7 +57,7 @@ def read_votes(
     layout = find_layout(table, ignore, abstain, truth_elsewhere=not (truth is labels is None))
     body, items = table.body, _item_names(table.body, layout.item)
     marks = _marks(table, layout.votes)
-    check_size(body.name, np.count_nonzero(marks.cells), MAX_VOTES, "votes")
+    check_size(body.name, int(np.count_nonzero(marks.cells)), MAX_VOTES, "votes")
     truths = [] if layout.truth is None else [Truths(_marks(table, [layout.truth]), items.of_row)]
     if truth is not None:
         truths.append(read_truths(truth, marks, items.texts, abstain))

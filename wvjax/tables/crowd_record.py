@@ -1,0 +1,136 @@
+"""The record of what was learnt from a table of votes, which also decides new ones."""
+
+import warnings
+from dataclasses import asdict, dataclass, field
+from typing import Any
+
+import pandas as pd
+
+from wvjax.engine.results import for_json
+from wvjax.tables import crowd_report
+from wvjax.tables.decisions import decisions
+from wvjax.tables.findings import Finding
+from wvjax.tables.headers import Columns, listing
+from wvjax.tables.reading import VoteTable, read_votes
+from wvjax.tables.report import Block, Reported, rows_for_json
+from wvjax.tables.rules import RULES, Records, Rule, RuleName, fit
+from wvjax.tables.sheets import text_of
+
+
+@dataclass(frozen=True)
+class Recommendation:
+    """With probability 1 − `delta`, `rule` errs on at most `bound` of new items.
+
+    It was chosen and fitted on `fitted_on` items, and made `mistakes` on `held_out` others. `ties`
+    of those mistakes were ties. With no truth, the bound is None and the counts are 0.
+    """
+
+    rule: str
+    bound: float | None
+    delta: float
+    fitted_on: int = 0
+    held_out: int = 0
+    mistakes: int = 0
+    ties: int = 0
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class Assessment(Reported):
+    """Whom to trust, how to combine their votes, and how often the result will be wrong.
+
+    Attributes:
+        items, voters, votes: How many there are. An item or a voter needs a vote to count.
+        labelled: How many of the items have a truth.
+        labels: The user's words for no and for yes.
+        majority_error: The share of labelled items that a simple majority got wrong, ties split.
+        by_voter: A row for each voter, best first, from all the labelled items.
+        by_rule: Each rule's cross-validated error, beside the one that independence predicts.
+        assumptions: The tests of the theory's assumptions, by name. They need a truth.
+        notes: What else qualifies the result, such as columns that were left out.
+    """
+
+    items: int
+    voters: int
+    votes: int
+    labelled: int
+    labels: tuple[Any, Any]
+    majority_error: float | None
+    by_voter: pd.DataFrame
+    by_rule: pd.DataFrame
+    recommendation: Recommendation
+    assumptions: dict[str, Finding]
+    notes: list[str]
+    _table: VoteTable = field(kw_only=True)
+    _records: Records = field(kw_only=True)
+    _recommended: Rule = field(kw_only=True)
+
+    @property
+    def warnings(self) -> list[str]:
+        """A sentence or two for each assumption that the votes contradict."""
+        return [finding.message for finding in self.assumptions.values() if finding.violated]
+
+    def decide(
+        self,
+        votes: Any = None,
+        *,
+        rule: str | None = None,
+        columns: Columns = None,
+        abstain: Any = (),
+        ignore: Any = (),
+    ) -> pd.DataFrame:
+        """Each item's `decision`, in the user's labels or None, and the `margin` by which it won.
+
+        Args:
+            votes: New votes: a path, a data frame, or a mapping from voter to vote. The default is
+                the table that was assessed.
+            rule: A rule's name, which is then fitted on all the labelled items and has no bound.
+                The default is the recommended rule, with the very weights that were bounded.
+            columns, abstain, ignore: As for `assess`.
+        """
+        fitted = self._recommended if rule is None else fit(checked_rule(rule), self._records)
+        table, known = self._table, self._table.voters
+        if votes is not None:
+            options = {"columns": columns, "abstain": abstain, "ignore": ignore}
+            table = read_votes(votes, labels=table.labels, **options)
+        name = rule or self.recommendation.rule
+        strangers = sorted(set(table.voters) - set(known))
+        if strangers and name not in ("majority", "constant"):
+            if len(strangers) == len(table.voters):
+                raise ValueError(
+                    f"none of the voters {listing(strangers)} was assessed; the assessment has "
+                    f"{listing(known)}"
+                )
+            message = f"these voters were not assessed, and count for nothing: {listing(strangers)}"
+            warnings.warn(message, stacklevel=2)
+        return decisions(table, fitted, known, stranger=float(name == "majority"))
+
+    def to_dict(self) -> dict[str, Any]:
+        """The report for strict JSON: an infinite weight is a string, and an unknown is None."""
+        rule = self._recommended
+        weights = {"if_yes": rule.if_yes[0], "if_no": rule.if_no[0]}
+        if rule.rank is not None:
+            weights["rank"] = self.voters - rule.rank[0]
+        used = pd.DataFrame(weights, pd.Index(self._table.voters, name="voter"))
+        counts = ("items", "voters", "votes", "labelled", "majority_error")
+        report = {name: getattr(self, name) for name in counts} | {
+            "labels": dict(zip(("no", "yes"), map(text_of, self.labels), strict=True)),
+            "competences_from": "truth" if self.labelled else "dawid_skene",
+            "recommendation": asdict(self.recommendation)
+            | {"bias": rule.bias[0], "weights": rows_for_json(used)},
+            "by_rule": rows_for_json(self.by_rule),
+            "by_voter": rows_for_json(self.by_voter),
+            "assumptions": {name: asdict(found) for name, found in self.assumptions.items()},
+            "warnings": self.warnings,
+            "notes": self.notes,
+        }
+        return dict(for_json(report))
+
+    def _blocks(self) -> list[Block]:
+        return crowd_report.blocks(self)
+
+
+def checked_rule(name: Any) -> RuleName:
+    for rule in RULES:
+        if isinstance(name, str) and name.replace("-", "_") == rule:
+            return rule
+    raise ValueError(f"the rule for a table is one of {', '.join(RULES)}; not {name!r:.40}")
