@@ -6,10 +6,12 @@ from collections.abc import Callable
 from typing import Any, NamedTuple
 
 import jax
-from jax.extend.core import Jaxpr, jaxprs_in_params
+from jax.extend.core import Jaxpr, JaxprEqn, jaxprs_in_params
 
 # Below this many operations in all, XLA's optimiser takes longer than it saves.
 _WORTH_OPTIMISING = 2e9
+# Updates are applied one at a time, each after a check of its index, and never in vector lanes.
+_SCATTERING = 8
 # The older emitters compile faster, where a release of XLA still has them.
 _QUICK = {"xla_backend_optimization_level": 0, "xla_cpu_use_fusion_emitters": False}
 
@@ -20,15 +22,35 @@ class Cost(NamedTuple):
 
 
 def cost_of(jaxpr: Jaxpr) -> Cost:
-    """Count the entries that one evaluation computes, taking a `while` loop as one pass."""
+    """Count the operations on numbers in one evaluation, taking a `while` loop as one pass."""
     operations, largest = 1, 1
     for equation in jaxpr.eqns:
-        size = sum(math.prod(getattr(out.aval, "shape", ())) for out in equation.outvars)
-        operations, largest = operations + size, max(largest, size)
+        size = sum(math.prod(_shape(out)) for out in equation.outvars)
+        operations, largest = operations + _work(equation, size), max(largest, size)
         for inner in map(cost_of, jaxprs_in_params(equation.params)):
             operations += inner.operations * equation.params.get("length", 1)
             largest = max(largest, inner.largest_array)
     return Cost(operations, largest)
+
+
+def _work(equation: JaxprEqn, size: int) -> int:
+    """One operation for each of the `size` entries of the result, unless an entry takes many."""
+    name, params = equation.primitive.name, equation.params
+    if name == "dot_general":
+        summed = params["dimension_numbers"][0][0]
+        return size * math.prod(_shape(equation.invars[0])[axis] for axis in summed)
+    if name == "conv_general_dilated":
+        summed = params["dimension_numbers"].rhs_spec[1:]
+        return size * math.prod(_shape(equation.invars[1])[axis] for axis in summed)
+    if name.startswith("scatter"):
+        return size + _SCATTERING * math.prod(_shape(equation.invars[2]))
+    if name == "sort":
+        return size * int(_shape(equation.invars[0])[params["dimension"]]).bit_length()
+    return size
+
+
+def _shape(atom: Any) -> tuple[int, ...]:
+    return getattr(atom.aval, "shape", ())
 
 
 def compile_for(operations: float, function: Callable[..., Any], *arguments: Any) -> Any:

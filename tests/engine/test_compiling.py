@@ -1,0 +1,23 @@
+import jax
+import jax.numpy as jnp
+import numpy as np
+import pytest
+
+from wvjax.engine.compiling import cost_of
+
+SIZE = 100
+
+
+@pytest.mark.parametrize(
+    ("function", "least"),
+    [
+        (lambda a: a @ a, SIZE**3),
+        (lambda a: jnp.zeros(2).at[np.zeros(a.shape, int)].add(a), 8 * SIZE**2),
+        (lambda a: jnp.convolve(a[0], a[1]), SIZE**2),
+        (lambda a: jnp.sort(a), 6 * SIZE**2),
+    ],
+)
+def test_an_operation_costs_its_work_and_not_its_result(function, least):
+    cost = cost_of(jax.make_jaxpr(function)(np.ones((SIZE, SIZE))).jaxpr)
+    assert least <= cost.operations <= 3 * least
+    assert cost.largest_array <= SIZE**2
