@@ -1,4 +1,5 @@
 import json
+from fractions import Fraction
 
 import pytest
 
@@ -32,7 +33,9 @@ def test_a_certificate_is_saved_checked_and_not_lost_to_a_failed_run(capsys, tmp
     status, (refuted,) = run(capsys, *gap, "--bound", "1/32", "--out", file)
     assert (status, refuted["verdict"]) == (1, "refuted")
     status, (checked,) = run(capsys, "certify", "--check", file)
-    assert (status, checked["boxes"], checked["bound"]) == (0, proved["boxes"], "29/400")
+    assert (status, checked["boxes"], checked["n"]) == (0, proved["boxes"], 5)
+    assert Fraction(29, 400) <= checked["upper"] == pytest.approx(0.0725)
+    assert set(checked) <= set(proved)
     file.write_bytes(file.read_bytes()[:-20])
     assert main(["certify", "--check", str(file)]) == 1
     assert "truncated" in capsys.readouterr().out

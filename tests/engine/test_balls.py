@@ -65,7 +65,7 @@ def test_function_encloses_its_value_and_never_guesses(name):
     "name", ["add", "sub", "mul", "div", "max", "min", "pow", "rem", "lt", "le", "eq", "ne", "gt"]
 )
 def test_binary_operation_at_zero_and_infinity(name):
-    a, b = np.meshgrid(*[[-inf, -2.5, -2, 0, 0.5, 3, inf, nan]] * 2)
+    a, b = np.meshgrid(*[[-inf, -2.5, -2, 0, 0.5, 1, 3, inf, nan]] * 2)
 
     def operation(a, b):
         return getattr(lax, name)(a, b).astype(float)

@@ -86,6 +86,7 @@ class TestIntervalsAlone:
             (lambda x: (0 * jnp.sqrt(jnp.abs(x - HIDDEN) - 2.0**-40), 1), "square root"),
             (lambda x: (jnp.where(jnp.log(x - 0.5) < 0, 0, 0.5), 1), "logarithm"),
             (lambda x: (jnp.where(x * x == 0.5, 1, 0), 0.5), "a step"),
+            (lambda x: (jax.scipy.special.log_ndtr(x), 0), "only approximates log_ndtr"),
             (lambda x: (lax.lgamma(x + 1), 1), "lgamma is not supported"),
             (lambda x: (jnp.arange(3.0)[(x > 0.5).astype(int)], 2), "an index depends"),
             (lambda x: (lax.while_loop(lambda y: y < 2, lambda y: y + 1, x), 3), "end of a loop"),
@@ -97,19 +98,22 @@ class TestIntervalsAlone:
         assert cause in result.reason
         json.dumps(result.to_dict(), allow_nan=False)
 
-    def test_an_open_end_is_left_out_only_if_it_is_singular(self):
+    def test_a_singular_open_end_is_named_and_never_certified(self):
         domain = Real(0, 1, open="both")
         assert attempt(lambda x: (x * x, x), x=domain).left_out == ()
-        singular = attempt(lambda x: (x * jnp.log(x), 0), x=domain)
-        assert singular.verdict == "certified"
-        assert singular.left_out == (f"x below {2.0**-60} (a singular open end)",)
+        # This is true at every float, and false on (0, 1).
+        singular = attempt(lambda x, y: (-jnp.log(1 - x), 40 + y), x=domain, y=domain)
+        assert singular.verdict == "undecided"
+        assert singular.upper <= 1e-6
+        assert singular.left_out == (f"x above {1 - 2.0**-53} (a singular open end)",)
         assert attempt(lambda x: (1e-30 / x, 1), x=domain).verdict == "refuted"
 
     def test_integers_and_static_values(self):
         assert attempt(lambda k: (k, k * k), k=Integer(-50, 50)).verdict == "certified"
         spike = attempt(lambda k: (jnp.where(k == 987_654, 1, 0), 0), k=Integer(0, 10**9))
         assert spike.witness == {"k": 987_654}
-        assert "overflow" in attempt(lambda k: (0, k**3), k=Integer(0, 2**30)).reason
+        assert attempt(lambda k: (k, 2**k), k=Integer(0, 99)).verdict == "certified"
+        assert "overflow" in attempt(lambda x: (0, (x * 2**30).astype(int) ** 3)).reason
         assert attempt(lambda c: (c, 2), c=Each(1, 2)).verdict == "certified"
         assert attempt(lambda c: (c, 2), c=Each(1, 3)).witness == {"c": 3}
 
@@ -135,7 +139,9 @@ class TestIntervalsAlone:
             raise KeyboardInterrupt
 
         monkeypatch.setattr(proof.GoalOnBoxes, "halve", interrupt)
-        assert [result.interrupted for result in certify([tight, tight])] == [True, True]
+        both = certify([tight, tight])
+        assert ["it was interrupted" in result.reason for result in both] == [True, True]
+        assert not both.as_expected
 
 
 def test_kearns_saul_is_restated_faithfully():

@@ -1,6 +1,7 @@
 import math
 from fractions import Fraction
 
+import jax.numpy as jnp
 import numpy as np
 import pytest
 
@@ -82,3 +83,8 @@ def test_the_first_points_include_ties_and_near_certainty():
     distinct = (edge != 0).all(axis=1) & (edge[:, 1] != edge[:, 2])
     assert (distinct & (edge[:, 0] == edge[:, 1] + edge[:, 2])).any()
     assert ((edge > 0.5 - 1e-12) & (edge < 0.5)).any()
+
+
+def test_an_end_may_be_computed_in_jax():
+    assert Real(0, jnp.asarray(0.5)) == Real(0, 0.5)
+    assert Integer(0, jnp.asarray(3)) == Integer(0, 3)

@@ -32,6 +32,22 @@ def test_the_value_is_never_the_stand_ins():
     assert 0.6874 < found.value == found.point["x"] < 0.6875
 
 
+def test_an_integer_does_not_wrap_round():
+    found = search(lambda n: n**5, {"n": Integer(1, 10**6)}, **QUICK)
+    assert (found.value, found.point, found.confirmed) == (1e30, {"n": 10**6}, True)
+    assert found.path["n"].dtype == int
+
+
+def test_a_function_with_no_derivative_is_climbed():
+    found = search(lambda x: -((jnp.nextafter(x, 2) - 0.3) ** 2), {"x": Real(0, 1)}, **QUICK)
+    assert found.point["x"] == pytest.approx(0.3, abs=1e-5)
+
+
+def test_a_faulty_stand_in_is_named():
+    with pytest.raises(ValueError, match="smooth cannot be traced"):
+        search(lambda x: x, {"x": Real(0, 1)}, smooth=lambda x, temperature: float(x), **QUICK)
+
+
 def test_a_near_tie_does_not_pass_for_a_tie():
     # With the default tolerance floats give about ¼ wherever the two experts are nearly equal.
     found = search(
@@ -45,6 +61,7 @@ def test_a_near_tie_does_not_pass_for_a_tie():
     [
         (lambda y: y, {"x": Real(0, 1)}, "must be a function of"),
         (lambda x: jnp.stack([x, x]), {"x": Real(0, 1)}, "one number"),
+        (lambda x: x + 1j, {"x": Real(0, 1)}, "not complex"),
         (lambda x: x, {"x": (0, 1)}, "domains must map"),
         (lambda x: x * jnp.nan, {"x": Real(0, 1)}, "at every point"),
     ],

@@ -7,6 +7,7 @@ from fractions import Fraction
 import jax
 import jax.numpy as jnp
 import pytest
+from jax.scipy import special
 
 import wvjax
 from wvjax import AtMost, Committee, Each, Equal, Integer, Real, Vector, claim
@@ -119,6 +120,8 @@ def test_a_smooth_stand_in_only_steers():
     [
         (lambda x: (jnp.sqrt(x - 0.25), 2), "a side is NaN at x = 0"),
         (lambda x: AtMost(x, 2, given=x > 1), "no point met the hypotheses"),
+        (lambda x: AtMost(0, 1, given=x + 1 == x + (1 + x * 2.0**-80) + 2.0**-80), "no point met"),
+        (lambda x: (2 ** (70 * x).astype(int), 1e19), "use floats, as in 2.0**k"),
         (lambda x: {"a": (x, 2), "b": AtMost(x, 2, given=x < 0)}, "hypothesis of part 'b'"),
         (lambda x: (jax.lax.bessel_i0e(x), 0.5), "bessel_i0e is not supported"),
         (lambda x: (enclosed(x + 1, x - 1, x + 1), x), "neither prove nor disprove the statement"),
@@ -157,6 +160,65 @@ def test_whole_and_static_variables_are_covered_exactly():
     assert (result.verdict, result.points) == ("holds", 2 * 38)
     result = check(bounded, n=Integer(9, 40), power=Each(3))
     assert result.witness == {"n": 9, "power": 3}
+
+
+@pytest.mark.parametrize(
+    ("statement", "size", "verdict"),
+    [
+        (lambda n: (n, 2**n), Integer(1, 100), "holds"),
+        (lambda n: (2**n, 10**19), Integer(1, 100), "refuted"),
+        # Only the last few wrap round, to negative numbers that pass.
+        (lambda n: (n**4, 1e19), Integer(55_000, 56_300), "refuted"),
+        (lambda n: (n**4 * jnp.ones(2)[n % 2], 1e19), Integer(55_000, 56_300), "undecided"),
+    ],
+)
+def test_an_integer_that_wraps_round_passes_nothing(statement, size, verdict):
+    result = check(statement, n=size, points=2048)
+    assert result.verdict == verdict
+    if result.witness:
+        lhs, rhs = statement(**result.witness)
+        assert type(lhs) is int
+        assert lhs > rhs
+
+
+def test_an_approximation_in_jax_refutes_nothing_and_taints_no_other_claim():
+    def identity(x):
+        gammas = special.gammaln(x) + special.gammaln(2.0) - special.gammaln(x + 2)
+        return Equal(special.betaln(x, 2.0), gammas)
+
+    result = check(identity, x=Real(8, 9), points=16, attacks=0)
+    assert result.verdict == "undecided"
+    assert "only approximates betaln; write it with gammaln" in result.reason
+
+    # JAX keeps the trace of a jitted function with the stack of its first caller.
+    shared, first_caller = jax.jit(lambda x: x + 1), {}
+    exec(compile("def betaln(f, x): return f(x)", "jax/scipy.py", "exec"), first_caller)
+    check(lambda x: (first_caller["betaln"](shared, x), 0), x=UNIT, points=16, attacks=0)
+    assert check(lambda x: (shared(x), 0), x=UNIT, points=16).verdict == "refuted"
+
+
+def test_a_shape_that_never_meets_the_hypotheses_is_named():
+    result = check(lambda k: AtMost(k.sum(), 9, given=len(k) < 2), k=Vector(Integer(0, 1), [1, 2]))
+    assert result.verdict == "holds"
+    assert result.reason == "no point met the hypotheses in 1 of 2 shapes, such as len(k) = 2"
+
+
+def test_the_tightest_place_is_not_zero_against_zero():
+    result = check(lambda x: {"trivial": (0, 0), "real": (x * x / 2, x)}, x=UNIT)
+    assert result.tightest.part == "real"
+    assert 0 < result.tightest.lhs < result.tightest.rhs
+    assert check(lambda x: (x * x / 2, x), x=UNIT).tightest.point == {"x": 1}
+    # Against a side of 0 there is nothing better to show.
+    assert check(lambda n: (-((n - 3) ** 2), 0), n=Integer(0, 9)).tightest.point == {"n": 3}
+
+
+def test_a_wide_domain_is_scanned_near_its_open_end():
+    assert check(lambda x: (Fraction(1, 2), x), x=Real(0, 1e20, open="lower")).verdict == "refuted"
+
+
+def test_a_bare_decorator_is_refused():
+    with pytest.raises(ValueError, match="by keyword"):
+        claim(lambda x: (x, 1))
 
 
 def test_a_claim_needs_no_variables():
@@ -208,6 +270,8 @@ def test_a_verdict_never_rests_on_float32():
         (lambda x: AtMost(x, 1, given=x), "given must be true or false"),
         (lambda x: (jnp.zeros(0), x), "empty"),
         (lambda x: (jax.pure_callback(math.sin, x, x), 1), "cannot be compiled"),
+        (lambda x: (x > 2, x > 3), "two truths"),
+        (lambda x: (AtMost(x, 1), AtMost(0, x)), "AtMost where a number"),
         (lambda x: (x.nothing, 1), "AttributeError"),
     ],
 )

@@ -10,6 +10,7 @@ from jax import Array
 
 from wvjax.catalogue.lookup import all_claims, find_claim
 from wvjax.engine.claims import Claim
+from wvjax.engine.results import Verdicts
 from wvjax.engine.statements import Statements
 
 if TYPE_CHECKING:
@@ -68,7 +69,7 @@ def certify(
     seconds: float | None = 300,
     max_boxes: int | None = None,
     progress: bool = True,
-) -> "tuple[Certification, ...]": ...
+) -> "Verdicts[Certification]": ...
 def certify(
     claims: Claim | str | Iterable[Claim | str] | None = None,
     *,
@@ -77,7 +78,7 @@ def certify(
     seconds: float | None = 300,
     max_boxes: int | None = None,
     progress: bool = True,
-) -> "Certification | tuple[Certification, ...]":
+) -> "Certification | Verdicts[Certification]":
     """Verify claims, and then prove lhs ≤ rhs + tol over their whole domains.
 
     Args:
@@ -91,7 +92,7 @@ def certify(
     Read a result's `left_out`: it names whatever the proof does not cover.
     """
     # Ball arithmetic is slow to import.
-    from wvjax.engine.certification import Certification, Scope, certify_claim
+    from wvjax.engine.certification import Certification, Scope, certify_claim, unproved
     from wvjax.engine.covering import INTERRUPTED, Limits
 
     if not (n is None or (isinstance(n, numbers.Integral) and n >= 1)):
@@ -100,8 +101,8 @@ def certify(
     alone = isinstance(wanted, str) or not isinstance(wanted, Iterable)
     results: list[Certification] = []
     for claim in [*map(find_claim, [wanted] if alone else wanted)]:
-        if results and results[-1].interrupted:
-            results.append(Certification.unproved(claim, tol, INTERRUPTED))
+        if results and results[-1].reason.startswith(INTERRUPTED):
+            results.append(unproved(claim, tol, INTERRUPTED))
             continue
         # A user's claim may share a name with one of ours.
         ours = claim.name in _SCOPES and all_claims().get(claim.name) is claim
@@ -110,4 +111,4 @@ def certify(
             scope = dataclasses.replace(scope, longest=n)
         limits = Limits(seconds, max_boxes)
         results.append(certify_claim(claim, scope, tol=tol, limits=limits, progress=progress))
-    return results[0] if alone else tuple(results)
+    return results[0] if alone else Verdicts(results)

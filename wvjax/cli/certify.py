@@ -1,18 +1,19 @@
 """`wvjax certify`"""
 
 import contextlib
+import math
 import sys
 from collections.abc import Sequence
 from pathlib import Path
 from typing import Annotated, Any
 
 from cyclopts import Parameter
-from rich.text import Text
 
 from wvjax.catalogue import proofs
 from wvjax.cli import output
 from wvjax.cli.claim_files import claims_named
 from wvjax.cli.search import check_writable
+from wvjax.cli.verify import marked
 from wvjax.engine.covering import INTERRUPTED
 from wvjax.engine.progress import progress_bar
 from wvjax.studies import gap_checker
@@ -95,25 +96,28 @@ def _gap(sizes: list[int] | None, options: dict[str, Any], out: Path | None, *, 
         print(f"wvjax: nothing was certified, so {out} was not written", file=sys.stderr)
     elif out is not None:
         out.write_text(str(results[0].certificate), encoding="ascii")
-    return 0 if all(result.verdict == "certified" for result in results) else 1
+    return 0 if all(result.as_expected for result in results) else 1
 
 
 def _check(path: Path, *, json: bool) -> int:
-    result: dict[str, Any] = {"name": "gap", "verdict": "rejected", "boxes": 0}
+    result: dict[str, Any] = {"name": "gap", "n": None, "verdict": "rejected"}
+    result |= {"expected": "certified", "upper": None, "boxes": 0, "reason": ""}
     text = path.read_bytes()
     try:
         stated = gap_checker.read(text)
-        result |= {"n": stated.n, "boxes": len(stated.tree), "bound": str(stated.bound)}
+        result |= {"n": stated.n, "boxes": len(stated.tree)}
         with progress_bar("Replaying", len(stated.tree), show=True) as advance:
             gap_checker.check(stated, advance)
     except gap_checker.RejectedError as problem:
         result["reason"] = str(problem)
         line = f"{path}: rejected: {problem}"
     else:
-        result |= {"verdict": "certified", "upper": float(stated.bound)}
+        nearest = float(stated.bound)
+        upper = nearest if nearest >= stated.bound else math.nextafter(nearest, math.inf)
+        result |= {"verdict": "certified", "upper": upper}
         line = (
-            f"{path}: certified. For at most {stated.n} experts, with ties split, "
-            f"Δ ≤ {stated.bound} ≈ {float(stated.bound)} ({len(stated.tree):,} boxes)."
+            f"{path}: certified. For n ≤ {stated.n}, with ties split, "
+            f"Δ ≤ {stated.bound} ≈ {nearest} ({len(stated.tree):,} boxes)."
         )
     if json:
         output.print_json([result])
@@ -130,6 +134,6 @@ def _show(names: list[str], results: Sequence[Any], *, json: bool) -> None:
     for column in table.columns[:3]:
         column.no_wrap = True
     for name, result in zip(names, results, strict=True):
-        verdict = Text(result.verdict, output.verdict_style(result.verdict))
+        verdict = marked(result.verdict, as_expected=result.as_expected)
         table.add_row(name, verdict, f"{result.boxes:,}", "\n".join(result.details()))
     output.console().print(table)

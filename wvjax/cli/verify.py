@@ -12,7 +12,7 @@ from wvjax.catalogue import lookup
 from wvjax.cli import output
 from wvjax.cli.claim_files import claims_named
 from wvjax.engine.claims import Claim
-from wvjax.engine.results import Report, details
+from wvjax.engine.results import Report
 
 
 def verify(
@@ -51,6 +51,11 @@ def verify(
     return 0 if report.as_expected else 1
 
 
+def marked(verdict: str, *, as_expected: bool) -> Text:
+    text = Text(verdict, output.verdict_style(verdict))
+    return text if as_expected else text.append(" !", "bold")
+
+
 def _list(claims: list[Claim], *, json: bool) -> None:
     rows = [(c.name, c.expect, (c.__doc__ or "").strip().split("\n")[0]) for c in claims]
     if json:
@@ -71,10 +76,8 @@ def _show(report: Report) -> None:
     for column in table.columns[:3]:
         column.no_wrap = True
     for result in report:
-        verdict = Text(result.verdict, output.verdict_style(result.verdict))
-        if not result.as_expected:
-            verdict.append(" !", "bold")
-        table.add_row(result.name, verdict, f"{result.points:,}", "\n".join(details(result)))
+        verdict = marked(result.verdict, as_expected=result.as_expected)
+        table.add_row(result.name, verdict, f"{result.points:,}", "\n".join(result.details()))
     counts = collections.Counter(result.verdict for result in report)
     surprises = [result.name for result in report if not result.as_expected]
     console = output.console()

@@ -2,7 +2,7 @@
 
 import itertools
 from collections.abc import Iterator, Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
@@ -30,6 +30,7 @@ class Case:
 
     static: Mapping[str, Any]
     variables: tuple[Variable, ...]
+    whole_as_float: bool = False  # Whole variables are passed as floats, which cannot wrap round.
 
     @property
     def dimension(self) -> int:
@@ -55,15 +56,21 @@ class Case:
         arguments = dict(self.static)
         for variable in self.variables:
             value = row[variable.columns].reshape(variable.shape)
-            arguments[variable.name] = value.astype(int) if variable.is_whole else value
+            as_integer = variable.is_whole and not self.whole_as_float
+            arguments[variable.name] = value.astype(int) if as_integer else value
         return arguments
 
     def point(self, row: np.ndarray) -> dict[str, Any]:
         """The same in Python's own numbers and lists, for results."""
         return {
             name: value if name in self.static else value.tolist()
-            for name, value in self.arguments(row).items()
+            for name, value in replace(self, whole_as_float=False).arguments(row).items()
         }
+
+    def shape(self) -> dict[str, Any]:
+        """What tells this case from the others."""
+        vectors = (variable for variable in self.variables if variable.shape)
+        return {**self.static, **{f"len({vector.name})": vector.shape[0] for vector in vectors}}
 
     def to_unit(self, rows: np.ndarray) -> np.ndarray:
         """Coordinates in the unit cube for the real variables; whole ones are left as they are."""
@@ -88,7 +95,7 @@ class Case:
     def with_variable(self, name: str, element: Real) -> "Case":
         """The same case with one more number at the end of each row."""
         added = Variable(name, element, (), slice(self.dimension, self.dimension + 1))
-        return Case(self.static, (*self.variables, added))
+        return replace(self, variables=(*self.variables, added))
 
 
 def split_into_cases(domains: Mapping[str, Domain]) -> list[Case]:

@@ -24,6 +24,10 @@ from wvjax.engine.walk import UndecidableError
 
 Stretches = Sequence[tuple[float, float]]
 _JUDGING = 5e6
+_SLIVERS = (
+    "it is proved except next to a singular open end, where it may still be false; "
+    "end the domain there to certify the rest"
+)
 
 
 @dataclass(frozen=True)
@@ -68,18 +72,9 @@ class Certification:
     left_out: tuple[str, ...] = ()
     reason: str = ""
 
-    @classmethod
-    def unproved(cls, claim: Claim, tol: float, reason: str = "") -> "Certification":
-        expected: Any = "refuted" if claim.expect == "refuted" else "certified"
-        return cls(claim.name, "undecided", expected, float(tol), reason=reason)
-
     @property
     def as_expected(self) -> bool:
         return self.verdict == self.expected
-
-    @property
-    def interrupted(self) -> bool:
-        return self.reason.startswith(INTERRUPTED)
 
     def to_dict(self) -> dict[str, Any]:
         """The result for strict JSON: numbers that are not finite become strings."""
@@ -97,6 +92,11 @@ class Certification:
         return "\n  ".join([f"{self.name}: {self.verdict} ({self.boxes:,} boxes)", *self.details()])
 
 
+def unproved(claim: Claim, tol: float, reason: str = "") -> Certification:
+    expected: Any = "refuted" if claim.expect == "refuted" else "certified"
+    return Certification(claim.name, "undecided", expected, float(tol), reason=reason)
+
+
 def certify_claim(
     claim: Claim, scope: Scope, *, tol: float, limits: Limits, progress: bool
 ) -> Certification:
@@ -104,7 +104,7 @@ def certify_claim(
     if isinstance(tol, bool) or not (isinstance(tol, numbers.Real) and 0 <= tol < math.inf):
         raise ValueError(f"tol must be a finite number of at least 0, not {tol!r}")
     cases = _cases_within(claim, scope)
-    result = Certification.unproved(claim, tol)
+    result = unproved(claim, tol)
     try:
         (verified,) = verify_claims([claim], seed=0, effort=1, progress=progress)
         if verified.verdict != "holds":
@@ -136,7 +136,9 @@ class _Prover:
 
     def prove(self, cases: list[Case], advance: Callable[[float], None]) -> Certification:
         upper, self._dimension = -math.inf, cases[-1].dimension
-        for case in cases:
+        for number, case in enumerate(cases):
+            if not case.real_columns.all():
+                case = Judge.without_overflow(self._claim, case).case
             goals = [g for g in goals_of(self._claim, case) if g.part not in self._scope.skipped]
             weight = 1 / (len(cases) * len(goals))
             for goal in goals:
@@ -145,12 +147,14 @@ class _Prover:
                 if outcome.verdict == "refuted":
                     return outcome
                 if outcome.verdict == "undecided":
-                    is_last = case is cases[-1] and goal is goals[-1]
+                    is_last = number == len(cases) - 1 and goal is goals[-1]
                     upper = upper if is_last else math.inf
                     return replace(outcome, upper=upper, left_out=self._left_out(cases))
-        return replace(
-            self._blank, verdict="certified", upper=upper, left_out=self._left_out(cases)
-        )
+        proved = replace(self._blank, upper=upper, left_out=self._left_out(cases))
+        # −log(1 − x) ≤ 40 is true at every float below 1, and false on (0, 1).
+        if self._dropped_ends:
+            return replace(proved, reason=_SLIVERS)
+        return replace(proved, verdict="certified")
 
     def _settle(self, case: Case, goal: Goal, advance: Callable[[float], None]) -> Certification:
         problem = GoalOnBoxes(goal, case, self._threshold, self._dimension)
@@ -164,7 +168,7 @@ class _Prover:
             if reason != INTERRUPTED and (witness := self._witness(case, rows)) is not None:
                 return replace(self._blank, verdict="refuted", witness=witness)
             if reason == STUCK:
-                if self._drop_open_ends(case, covering.box):
+                if self._drop_open_end(case, covering.box):
                     continue
                 reason = problem.obstacle(covering.box)
             part = f" in part {goal.part!r}" if goal.part else ""
@@ -179,17 +183,25 @@ class _Prover:
                 return case.point(row)
         return None
 
-    def _drop_open_ends(self, case: Case, box: np.ndarray) -> bool:
-        """Leave out the slivers, at open ends, that this box meets. Say whether there were any."""
-        before = len(self._dropped_ends)
+    def _drop_open_end(self, case: Case, box: np.ndarray) -> bool:
+        """Leave out a sliver, at an open end, that this box meets. Say whether there was one."""
+        slivers = []
         for variable in case.variables:
             element = variable.element
             for side, name in enumerate(("lower", "upper")):
                 inner, sign = element.ends[side], 2 * side - 1
                 is_open = isinstance(element, Real) and element.open in (name, "both")
-                if is_open and (sign * box[side, variable.columns] > sign * inner).any():
-                    self._dropped_ends[variable.name, side] = inner
-        return len(self._dropped_ends) > before
+                meets = sign * box[side, variable.columns] > sign * inner
+                if is_open and meets.any():
+                    width = (box[1] - box[0])[variable.columns][meets].min()
+                    slivers.append(
+                        (width / float(element.hi - element.lo), variable.name, side, inner)
+                    )
+        if slivers:
+            # The halving has cornered the variable that is to blame.
+            _, name, side, inner = min(slivers)
+            self._dropped_ends[name, side] = inner
+        return bool(slivers)
 
     def _roots(self, case: Case) -> np.ndarray:
         columns = [

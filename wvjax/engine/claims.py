@@ -4,7 +4,7 @@ import inspect
 import numbers
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass
-from typing import Any, Literal
+from typing import Any, Literal, Never
 
 import jax
 import jax.numpy as jnp
@@ -58,7 +58,7 @@ class Claim:
                 lambda row: parts_of(self.function(**case.arguments(row))), return_shape=True
             )(jax.ShapeDtypeStruct((case.dimension,), jnp.float64))
         except Exception as problem:
-            raise ValueError(f"claim {self.name} cannot be traced: {_cause(problem)}") from problem
+            raise ValueError(f"{self.name} cannot be traced: {_cause(problem)}") from problem
         return Trace(jaxpr, jax.tree.structure(shapes))
 
 
@@ -76,7 +76,7 @@ class Trace:
         return dict(jax.tree.unflatten(self.structure, leaves))
 
 
-def claim(**keywords: Any) -> Callable[[Callable[..., Any]], Claim]:
+def claim(*misplaced: Never, **keywords: Any) -> Callable[[Callable[..., Any]], Claim]:
     """Turn a `jax.numpy` function into a claim that `verify` can check.
 
     A keyword whose value is a domain names a variable. The function returns the pair (lhs, rhs) for
@@ -88,6 +88,8 @@ def claim(**keywords: Any) -> Callable[[Callable[..., Any]], Claim]:
     - `points`: how many points to draw at effort 1, over all shapes. The default is 131,072.
     - `attacks`: how many shapes to attack at effort 1, the worst first. The default is all.
     """
+    if misplaced:
+        raise ValueError("claim takes each variable by keyword, as in @claim(x=Real(0, 1))")
     domains = {name: value for name, value in keywords.items() if isinstance(value, Domain)}
     options = {name: value for name, value in keywords.items() if name not in domains}
     for name, value in options.items():

@@ -1,5 +1,8 @@
 """Judge points in ball arithmetic: is a violation real, or only rounding?"""
 
+import contextlib
+import functools
+import itertools
 import math
 from collections.abc import Iterator
 from dataclasses import dataclass, replace
@@ -13,6 +16,7 @@ from jax.extend.core import jaxpr_as_fun
 
 from wvjax.engine.balls import scalars
 from wvjax.engine.balls.interpreter import (
+    OVERFLOW,
     BallWalk,
     Budget,
     OutOfBudgetError,
@@ -23,8 +27,9 @@ from wvjax.engine.balls.scalars import FALSE, TRUE, Ball
 from wvjax.engine.cases import Case
 from wvjax.engine.claims import Claim, Trace
 from wvjax.engine.compiling import cost_of
-from wvjax.engine.statements import Sides
-from wvjax.engine.walk import UndecidableError
+from wvjax.engine.exact_form import equations_in, exact_trace
+from wvjax.engine.statements import Sides, tightness
+from wvjax.engine.walk import UndecidableError, failures_as_doubts
 from wvjax.numerics import exact
 
 _BITS, _MORE_BITS = 512, 2048
@@ -32,6 +37,8 @@ _ULPS, _MORE_ULPS = 4, 4096
 # Small claims are interpreted for this many rows at once, to spread the interpreter's own cost.
 _BATCH = 32
 _BATCHED_ARRAY = 64
+_PRODUCTS = {"mul", "square", "integer_pow", "shift_left", "reduce_prod", "cumprod", "dot_general"}
+_PROBING = 1e5
 
 
 class Standing(Enum):
@@ -75,14 +82,39 @@ class Judge:
     """Judges rows of one case, on the claim's trace under the exact switch."""
 
     def __init__(self, claim: Claim, case: Case) -> None:
+        self.case = case
         self._rtol = arb(float(claim.rtol))
         self._batched: Any = None
         self._trace: Trace | None = None
         try:
-            with exact(True):
-                self._trace = claim.trace(case)
-        except ValueError as problem:
-            self._failure = f"its exact form is out of reach ({problem})"
+            self._trace = exact_trace(claim, case)
+        except UndecidableError as problem:
+            self._failure = str(problem)
+
+    @classmethod
+    def without_overflow(cls, claim: Claim, case: Case) -> "Judge":
+        """A judge whose `case` passes whole variables as floats, if integers would wrap round.
+
+        Floats wrap in silence, and may then pass every point of a false claim. A claim that needs
+        its integers, as indices say, keeps them and its `overflowing_row`.
+        """
+        judge = cls(claim, case)
+        if judge.overflowing_row is None:
+            return judge
+        wider = cls(claim, replace(case, whole_as_float=True))
+        return judge if wider._trace is None else wider
+
+    @functools.cached_property
+    def overflowing_row(self) -> np.ndarray | None:
+        """A row, among those with the most extreme whole variables, at which an integer wraps."""
+        if self._trace is None or self.case.real_columns.all() or not _multiplies(self._trace):
+            return None
+        budget = Budget(_PROBING)
+        with contextlib.suppress(OutOfBudgetError):
+            for row in _extreme_rows(self.case):
+                if self._entries(row[None], budget, _BITS, _ULPS) == [OVERFLOW]:
+                    return row
+        return None
 
     def judge(self, rows: np.ndarray, budget: Budget) -> Iterator[Judgement]:
         """A judgement of each row in turn, ending early when the budget does."""
@@ -148,11 +180,8 @@ class Judge:
     ) -> list[list[Entry]]:
         assert self._trace is not None
         with precision(bits):
-            try:
+            with failures_as_doubts("ball"):
                 leaves = BallWalk(budget, ulps).run(jaxpr, [exact_balls(rows)])
-            except (ArithmeticError, LookupError, TypeError, ValueError) as problem:
-                # A primitive used in a way that we have not foreseen must not end the whole run.
-                raise UndecidableError(f"ball arithmetic failed with {problem!r}") from problem
             budget.spend(5 * sum(leaf.size for leaf in leaves))
             return [
                 [
@@ -162,6 +191,24 @@ class Judge:
                 ]
                 for row_leaves in zip(*map(np.atleast_2d, leaves), strict=True)
             ]
+
+
+def _multiplies(trace: Trace) -> bool:
+    """Whether it forms a product of integers. Sums of whole variables have room to spare."""
+    products = (x for x in equations_in(trace.jaxpr.jaxpr) if x.primitive.name in _PRODUCTS)
+    return any(getattr(x.outvars[0].aval, "dtype", np.dtype(float)).kind in "iu" for x in products)
+
+
+def _extreme_rows(case: Case) -> Iterator[np.ndarray]:
+    """Each whole variable at an end or in the middle, the upper ends first."""
+    lo, hi = case.ends
+    middle = np.where(case.real_columns, lo / 2 + hi / 2, (lo + hi) // 2)
+    whole = [variable.columns for variable in case.variables if variable.is_whole]
+    for levels in itertools.product((hi, lo, middle), repeat=len(whole)):
+        row = middle.copy()
+        for columns, level in zip(whole, levels, strict=True):
+            row[columns] = level[columns]
+        yield row
 
 
 def _entry(part: str, sides: Sides, rtol: arb) -> Entry:
@@ -217,7 +264,7 @@ def _much_narrower(entry: Entry, other: Entry) -> bool:
 def _judgement(entries: list[Entry] | str) -> Judgement:
     if isinstance(entries, str):
         return Judgement(Standing.UNKNOWN, entries)
-    worst = max(entries, key=lambda entry: (entry.standing.value, _rank(entry.excess)))
+    worst = max(entries, key=_interest)
     judgement = Judgement(
         worst.standing,
         part=worst.part,
@@ -233,6 +280,11 @@ def _judgement(entries: list[Entry] | str) -> Judgement:
         what = "the statement" if worst.hypothesis_proved else "the hypothesis"
         return replace(judgement, reason=f"balls can neither prove nor disprove {what}")
     return judgement
+
+
+def _interest(entry: Entry) -> tuple[int, tuple[float, ...]]:
+    sides = _middle(entry.lhs), _middle(entry.rhs)
+    return entry.standing.value, tightness(*sides, _rank(entry.excess))
 
 
 def _middle(ball: Ball) -> float:

@@ -10,7 +10,7 @@ import numpy as np
 
 Scale = Literal["linear", "log", "logit"]
 
-# How near an open end at 0 is approached, as a share of the width. Nearer, powers would underflow.
+# How near an open end at 0 is approached, in a width of 1 or more. Nearer, powers would underflow.
 _NEAREST_TO_ZERO = 2.0**-60
 _LOGIT_EDGE = 2.0**-53
 
@@ -35,6 +35,7 @@ class Real:
     scale: Scale = "linear"
 
     def __post_init__(self) -> None:
+        _unwrap_ends(self)
         if not all(isinstance(end, numbers.Real) for end in (self.lo, self.hi)):
             raise ValueError(f"Real needs two numbers, not {self.lo!r} and {self.hi!r}")
         if not (math.isfinite(self.hi - self.lo) and self.lo < self.hi):
@@ -94,6 +95,7 @@ class Integer:
     scale: Literal["linear", "log"] = "linear"
 
     def __post_init__(self) -> None:
+        _unwrap_ends(self)
         for end in (self.lo, self.hi):
             if not (isinstance(end, numbers.Real) and abs(end) <= 2**53 and end == int(end)):
                 raise ValueError(f"Integer needs whole ends within ±2⁵³, not {end!r}")
@@ -169,9 +171,16 @@ class Committee(Vector):
 Domain = Real | Integer | Each | Vector
 
 
+def _unwrap_ends(domain: Real | Integer) -> None:
+    """An end such as jnp.log(2) is an array with no axes."""
+    for name in ("lo", "hi"):
+        if getattr(end := getattr(domain, name), "shape", None) == ():
+            object.__setattr__(domain, name, end.item())
+
+
 def _inward(end: float, other: float, *, is_open: bool) -> float:
     if is_open and end == 0:
-        return other * _NEAREST_TO_ZERO
+        return math.copysign(min(abs(other), 1), other) * _NEAREST_TO_ZERO
     for _ in range(4 if is_rounded(end) else int(is_open)):
         end = math.nextafter(end, math.copysign(math.inf, other - end))
     return end

@@ -1,6 +1,5 @@
 """Everything learnt about one case of a claim: by scanning, attacking, and judging in balls."""
 
-import math
 from collections.abc import Callable, Iterator
 
 import jax
@@ -8,24 +7,26 @@ import numpy as np
 
 from wvjax.engine import sampling
 from wvjax.engine.attack import attack
-from wvjax.engine.balls.interpreter import Budget
+from wvjax.engine.balls.interpreter import OVERFLOW, Budget
 from wvjax.engine.cases import Case
 from wvjax.engine.claims import Claim
 from wvjax.engine.confirm import Judge, Judgement, Standing
 from wvjax.engine.results import Tightest, describe
 from wvjax.engine.scan import Scorer, Tally
-from wvjax.engine.statements import worst_entry
+from wvjax.engine.statements import tightness, worst_entry
 
 # Enough for one point of a claim that enumerates 20 experts.
 _ONE_CANDIDATE = 3e7
 _CLEAR_EXCESS = 0.1
+_ENOUGH_OUTSIDE = 16
 
 
 class Evidence:
     """Floats propose and balls decide: a row is judged in balls at most once."""
 
     def __init__(self, claim: Claim, case: Case, count: int, seed: list[int]) -> None:
-        self.case = case
+        self._judge = Judge.without_overflow(claim, case)
+        self.case = case = self._judge.case
         self._claim = claim
         self._seed = seed
         self._blocks: Callable[[], Iterator[np.ndarray]] = lambda: sampling.sample(
@@ -38,8 +39,7 @@ class Evidence:
             self._scorer = Scorer(self._trace, case.dimension, count)
         except (NotImplementedError, jax.errors.JaxRuntimeError) as problem:
             cause = str(problem).strip().split("\n")[0]
-            raise ValueError(f"claim {claim.name} cannot be compiled: {cause}") from problem
-        self._judge = Judge(claim, case)
+            raise ValueError(f"{claim.name} cannot be compiled: {cause}") from problem
         self._judged: set[bytes] = set()
         self._inside: set[bytes] = set()
         self._outside: set[bytes] = set()
@@ -52,10 +52,14 @@ class Evidence:
         self.doubt = ""
         self.remark = ""
         self.floats_erred = False
+        if (row := self._judge.overflowing_row) is not None:
+            self._doubt(row, OVERFLOW)
 
     @property
     def points(self) -> int:
         """Scanned points that met the hypotheses, less those whose standing is still open."""
+        if self._met_by_rounding_alone():
+            return 0
         return self.tally.passed + self._candidates_in(self._inside)
 
     @property
@@ -74,7 +78,9 @@ class Evidence:
         starts = np.concatenate([worst[:1], with_slack[:12], worst[1:]])
         reached = attack(self._claim, self.case, self._scorer, starts, self._seed)
         reached = np.unique(reached, axis=0)
-        self.tally.note(reached, self._scorer(reached))
+        scores = self._scorer(reached)
+        self.tally.note(reached, scores)
+        self.tally.note_slack(reached, scores)
         self._try_rounding()
 
     def confirm(self, operations: float) -> None:
@@ -92,14 +98,16 @@ class Evidence:
         if not len(fresh):
             return
         if not self._examine(fresh[:1], Budget(_ONE_CANDIDATE), suspected=True):
-            self._doubt(fresh[0], "it is too large for ball arithmetic")
+            self._doubt(fresh[0], "it is too large for ball arithmetic", fails_in_floats=True)
         elif self.witness is None:
             self._examine(fresh[1:], Budget(operations), suspected=True)
 
     def audit(self, worst: int, first: int, budget: Budget) -> None:
         """Judge some rows whatever floats say, since rounding can also hide a violation."""
         suspects = self.tally.worst.rows[:worst]
-        rows = [suspects[:1], self.tally.nan_rows[:4], suspects[1:], self._first[:first]]
+        # The worst may all be 0 ≤ 0, and then this one is shown as the tightest.
+        near = self.tally.worst_with_slack.rows[:1]
+        rows = [suspects[:1], self.tally.nan_rows[:4], near, suspects[1:], self._first[:first]]
         self._examine(self._fresh(np.concatenate(rows)), budget, suspected=False)
 
     def audit_the_rest(self, budget: Budget) -> None:
@@ -143,8 +151,10 @@ class Evidence:
     def _record(self, row: np.ndarray, judgement: Judgement, *, suspected: bool) -> None:
         self._judged.add(row.tobytes())
         standing = judgement.standing
-        if standing is Standing.STRADDLES or (standing is Standing.UNKNOWN and suspected):
+        if standing is Standing.STRADDLES or judgement.reason == OVERFLOW:
             self._doubt(row, judgement.reason)
+        elif standing is Standing.UNKNOWN and suspected:
+            self._doubt(row, judgement.reason, fails_in_floats=True)
         elif standing is Standing.UNKNOWN:
             self.remark = f"some points were judged in floats alone: {judgement.reason}"
         elif standing is Standing.OUTSIDE:
@@ -158,7 +168,7 @@ class Evidence:
                 self.witness = place
             if judgement.exceeds:
                 self.slight_excess = max(self.slight_excess, judgement.excess)
-            self.tightest = max(self.tightest or place, place, key=tightness)
+            self.tightest = max(self.tightest or place, place, key=tightness_of)
 
     def _place(self, row: np.ndarray, judgement: Judgement) -> Tightest:
         return Tightest(
@@ -170,19 +180,25 @@ class Evidence:
             judgement.within,
         )
 
-    def _doubt(self, row: np.ndarray, cause: str) -> None:
-        self.doubt = self.doubt or (
-            f"cannot settle {describe(self.case.point(row), exactly=True)}: {cause}"
-        )
+    def _doubt(self, row: np.ndarray, cause: str, *, fails_in_floats: bool = False) -> None:
+        place = describe(self.case.point(row), exactly=True)
+        suspicion = ", which fails in floats" * fails_in_floats
+        self.doubt = self.doubt or f"cannot settle {place}{suspicion}: {cause}"
+
+    def _met_by_rounding_alone(self) -> bool:
+        """Whether balls deny the hypotheses wherever floats grant them, as far as they looked."""
+        if self._inside or self.remark or self.doubt:
+            return False
+        worst = self.tally.worst.rows
+        denied = sum(row.tobytes() in self._outside for row in worst)
+        return denied >= min(_ENOUGH_OUTSIDE, len(worst))
 
     def _candidates_in(self, judged: set[bytes]) -> int:
         return sum(row.tobytes() in judged for row in self.tally.candidates)
 
 
-def tightness(place: Tightest) -> tuple[float, float]:
-    """Among equal excesses, prefer sides that are neither 0 nor ∞."""
-    size = max(abs(place.lhs), abs(place.rhs))
-    return place.excess, 0 < size < math.inf
+def tightness_of(place: Tightest) -> tuple[float, ...]:
+    return tightness(place.lhs, place.rhs, place.excess)
 
 
 def _bits(rows: np.ndarray) -> np.ndarray:

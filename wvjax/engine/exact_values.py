@@ -14,7 +14,8 @@ from wvjax.engine.balls.interpreter import (
 )
 from wvjax.engine.cases import Case
 from wvjax.engine.claims import Claim, Trace
-from wvjax.engine.walk import UndecidableError
+from wvjax.engine.exact_form import exact_trace
+from wvjax.engine.walk import UndecidableError, failures_as_doubts
 from wvjax.numerics import exact
 
 _BITS = 512
@@ -30,9 +31,8 @@ def greatest_exactly(
     """
     winner, best, budget = -1, -math.inf, Budget(_OPERATIONS)
     try:
-        with exact(True):
-            trace = objective.trace(case)
-    except ValueError:
+        trace = exact_trace(objective, case)
+    except UndecidableError:
         return int(in_floats.argmax()), float(in_floats.max()), False
     for i in np.lexsort((-in_floats, ~first)).tolist():
         if in_floats[i] <= best or (winner >= 0 and in_floats[i] == in_floats[winner]):
@@ -53,7 +53,7 @@ def greatest_exactly(
 def _value(trace: Trace, row: np.ndarray, budget: Budget) -> float:
     """NaN where balls cannot tell. Constants are taken as the floats that they are."""
     try:
-        with precision(_BITS):
+        with precision(_BITS), failures_as_doubts("ball"):
             leaves = BallWalk(budget, ulps=0).run(trace.jaxpr, [exact_balls(row)])
     except UndecidableError:
         return math.nan

@@ -10,11 +10,11 @@ from wvjax.engine.cases import Case
 from wvjax.engine.claims import Claim
 from wvjax.engine.covering import halves_at
 from wvjax.engine.domains import Real
+from wvjax.engine.exact_form import exact_trace
 from wvjax.engine.intervals.evaluation import BATCH, Program
 from wvjax.engine.intervals.graph import Graph, Node
 from wvjax.engine.intervals.interpreter import IntervalWalk
 from wvjax.engine.walk import UndecidableError
-from wvjax.numerics import exact
 
 _MOST_VARIABLES = 64
 # A side is not halved below this share of its whole range. Floats end sooner, except at 0.
@@ -32,11 +32,7 @@ class Goal(NamedTuple):
 def goals_of(claim: Claim, case: Case) -> Iterator[Goal]:
     if case.dimension > _MOST_VARIABLES:
         raise UndecidableError(f"intervals take at most {_MOST_VARIABLES} variables")
-    try:
-        with exact(True):
-            trace = claim.trace(case)
-    except ValueError as problem:
-        raise UndecidableError(f"its exact form is out of reach ({problem})") from None
+    trace = exact_trace(claim, case)
     walk = IntervalWalk(Graph())
     subtract, absolute = walk.operations.subtract, walk.operations.real["abs"]
     for part, sides in trace.parts(walk.outputs(trace.jaxpr, case.real_columns.tolist())).items():

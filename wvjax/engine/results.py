@@ -3,7 +3,7 @@
 import html
 import math
 from dataclasses import asdict, dataclass
-from typing import Any, Literal
+from typing import Any, Literal, Protocol, TypeVar
 
 
 @dataclass(frozen=True)
@@ -50,15 +50,41 @@ class Result:
         """The result for strict JSON: numbers that are not finite become strings."""
         return dict(for_json(asdict(self)))
 
+    def details(self) -> list[str]:
+        """Lines that say where the claim failed or was tightest, and what qualifies the verdict."""
+        lines = []
+        if tightest := self.tightest:
+            part = f" in part {tightest.part!r}" if tightest.part else ""
+            place = (
+                f"witness {describe(self.witness, exactly=True)}"
+                if self.witness is not None
+                else f"tightest at {describe(tightest.point)}"
+            )
+            allowed = f", within {tightest.within:.3g}" if tightest.within else ""
+            digits = min(17, max(6, 2 - int(math.log10(min(abs(tightest.excess), 1) or 1))))
+            lines = [
+                place,
+                f"lhs {tightest.lhs:.{digits}g}, rhs {tightest.rhs:.{digits}g}{allowed}{part}",
+            ]
+        return lines + [self.reason] * bool(self.reason)
+
     def __repr__(self) -> str:
         head = f"{self.name}: {self.verdict} ({self.points:,} points)"
-        return "\n  ".join([head, *details(self)])
+        return "\n  ".join([head, *self.details()])
 
     def _repr_html_(self) -> str:
         return Report([self])._repr_html_()
 
 
-class Report(tuple[Result, ...]):
+class _Judged(Protocol):
+    @property
+    def as_expected(self) -> bool: ...
+
+
+_Record = TypeVar("_Record", bound=_Judged)
+
+
+class Verdicts(tuple[_Record, ...]):
     """The results of several claims, in order."""
 
     @property
@@ -68,36 +94,21 @@ class Report(tuple[Result, ...]):
     def __repr__(self) -> str:
         return "\n".join(map(repr, self))
 
+
+class Report(Verdicts[Result]):
+    """What `verify` makes of several claims, in order."""
+
     def _repr_html_(self) -> str:
         def row(tag: str, *cells: str) -> str:
             texts = (html.escape(cell).replace("\n", "<br>") for cell in cells)
             return f"<tr>{''.join(f'<{tag} align=left>{text}</{tag}>' for text in texts)}</tr>"
 
         rows = [
-            row("td", r.name, r.verdict, r.expected, f"{r.points:,}", "\n".join(details(r)))
+            row("td", r.name, r.verdict, r.expected, f"{r.points:,}", "\n".join(r.details()))
             for r in self
         ]
         head = row("th", "Claim", "Verdict", "Expected", "Points", "Details")
         return f"<table>{head}{''.join(rows)}</table>"
-
-
-def details(result: Result) -> list[str]:
-    """Lines that say where the claim failed or was tightest, and what qualifies the verdict."""
-    lines = []
-    if tightest := result.tightest:
-        part = f" in part {tightest.part!r}" if tightest.part else ""
-        place = (
-            f"witness {describe(result.witness, exactly=True)}"
-            if result.witness is not None
-            else f"tightest at {describe(tightest.point)}"
-        )
-        allowed = f", within {tightest.within:.3g}" if tightest.within else ""
-        digits = min(17, max(6, 2 - int(math.log10(min(abs(tightest.excess), 1) or 1))))
-        lines = [
-            place,
-            f"lhs {tightest.lhs:.{digits}g}, rhs {tightest.rhs:.{digits}g}{allowed}{part}",
-        ]
-    return lines + [result.reason] * bool(result.reason)
 
 
 def describe(point: dict[str, Any], *, exactly: bool = False, entries: int = 12) -> str:

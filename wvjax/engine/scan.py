@@ -94,8 +94,11 @@ class Tally:
         if failing.any() and self.candidates.size < _CANDIDATE_NUMBERS:
             self.candidates = np.concatenate([self.candidates, rows[failing]])
             self.candidate_excess = np.concatenate([self.candidate_excess, scores.excess[failing]])
-        self.worst_with_slack.offer(rows, scores, scores.excess < -self._rtol)
+        self.note_slack(rows, scores)
         self._rank(rows, scores)
+
+    def note_slack(self, rows: np.ndarray, scores: Score) -> None:
+        self.worst_with_slack.offer(rows, scores, scores.excess < -self._rtol)
 
     def note(self, rows: np.ndarray, scores: Score) -> None:
         """Take in rows without counting them: an attack may visit a point twice."""

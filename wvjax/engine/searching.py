@@ -1,5 +1,6 @@
 """Maximise a function over domains: scan, climb from many starts, and judge the best in balls."""
 
+import contextlib
 import numbers
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass
@@ -17,9 +18,11 @@ from wvjax.engine.domains import Domain, Real
 from wvjax.engine.progress import progress_bar
 from wvjax.engine.results import describe
 from wvjax.engine.sampling import rounded, sample
+from wvjax.engine.statements import real_array
 
 _BLOCK = 1024
 _STRETCH = 100  # Steps between two looks at the progress bar, and at Ctrl-C.
+_DIFFERENCE = 2.0**-24
 
 
 @dataclass(frozen=True, repr=False, eq=False)
@@ -79,7 +82,7 @@ def search(
     _check(domains, starts=(starts, 1), steps=(steps, 1), points=(points, 1), seed=(seed, 0))
     # A claim already knows how to check and trace a function of domains.
     objective = _as_claim(function, domains)
-    stand_in = None if smooth is None else _as_claim(smooth, domains, "temperature").function
+    stand_in = None if smooth is None else _as_claim(smooth, domains, "temperature")
     cases, found = split_into_cases(domains), []
     with (
         jax.enable_x64(True),
@@ -90,7 +93,7 @@ def search(
             first = hunt.starts(starts, points, [int(seed), number])
             found.append(hunt.best(hunt.climb(first, stand_in, steps, advance)))
     if not any(found):
-        raise ValueError("the function is NaN or −∞ at every point that was tried")
+        raise ValueError("the function is NaN or −∞ at every point tried; raise points")
     return max(filter(None, found), key=lambda maximum: maximum.value)
 
 
@@ -106,12 +109,13 @@ def _as_claim(function: Callable[..., Any], domains: Mapping[str, Domain], *more
     name = "smooth" if more else getattr(function, "__name__", "the function")
     if not callable(function):
         raise ValueError(f"{name} must be a function, not {function!r}")
-    Claim(function, name, {**domains, **dict.fromkeys(more, Real(0, 1))})
+    domains = {**domains, **dict.fromkeys(more, Real(0, 1))}
+    Claim(function, name, domains)
 
     def sides(**arguments: Any) -> tuple[Array, float]:
-        value = jnp.asarray(function(**arguments))
+        value = real_array(function(**arguments))
         if value.size != 1:
-            raise ValueError(f"{name} must return one number, not an array of shape {value.shape}")
+            raise ValueError(f"it must return one number, not an array of shape {value.shape}")
         return value.reshape(()).astype(float), 0.0
 
     return Claim(sides, name, domains)
@@ -121,6 +125,10 @@ class _Hunt:
     """The search within one case."""
 
     def __init__(self, objective: Claim, case: Case) -> None:
+        if not case.real_columns.all():
+            from wvjax.engine.confirm import Judge  # Ball arithmetic is slow to import.
+
+            case = Judge.without_overflow(objective, case).case
         self._objective, self._case = objective, case
         trace = objective.trace(case)
         self._function: Callable[[Array], Any] = lambda row: trace(row)[""].lhs[0]
@@ -128,7 +136,10 @@ class _Hunt:
 
     def values(self, rows: np.ndarray) -> np.ndarray:
         padded = np.resize(rows, (-(-len(rows) // _BLOCK), _BLOCK, rows.shape[1]))
-        values = np.concatenate([self._on_block(block) for block in padded])[: len(rows)]
+        try:
+            values = np.concatenate([self._on_block(block) for block in padded])[: len(rows)]
+        except NotImplementedError as problem:
+            raise ValueError(f"{self._objective.name} cannot be compiled: {problem}") from problem
         return np.where(np.isnan(values), -np.inf, values)
 
     def starts(self, count: int, points: int, seed: list[int]) -> np.ndarray:
@@ -152,7 +163,7 @@ class _Hunt:
         return np.where(moved, self._case.ends[rng.integers(2, size=len(rows))], rows)
 
     def climb(
-        self, starts: np.ndarray, stand_in: Any, steps: int, advance: Callable[[int], None]
+        self, starts: np.ndarray, stand_in: Claim | None, steps: int, advance: Callable[[int], None]
     ) -> _Paths:
         case, schedule = self._case, climbing.Schedule(steps)
         rows, values = [starts[None]], [self.values(starts)[None]]
@@ -160,11 +171,13 @@ class _Hunt:
             advance(steps)
             return _Paths(rows[0].swapaxes(0, 1), values[0].T)
 
+        smooth = stand_in and stand_in.trace(case.with_variable("temperature", Real(0, 1)))
+
         def guide(unit: Array, temperature: Array) -> Any:
             row = case.from_unit(unit, jnp)
-            if stand_in is None:
+            if smooth is None:
                 return self._function(row)
-            return stand_in(**case.arguments(row), temperature=temperature)[0]
+            return smooth(jnp.append(row, temperature))[""].lhs[0]
 
         def step(climb: climbing.Climb, count: Array) -> tuple[climbing.Climb, tuple[Array, Array]]:
             slopes = jax.vmap(_slope(guide), (0, None))(climb.points, schedule.temperature(count))
@@ -208,12 +221,13 @@ class _Hunt:
         start, last = places[winner]
         is_on_path = (rows[winner] == paths.rows[start, last]).all()
         trail = np.concatenate([paths.rows[start, : last + 1 - is_on_path], rows[winner][None]])
+        points = [self._case.point(row) for row in trail]
         path = {
-            variable.name: np.array([self._case.arguments(row)[variable.name] for row in trail])
+            variable.name: np.array([point[variable.name] for point in points])
             for variable in self._case.variables
         }
         values = np.append(paths.values[start, : len(trail) - 1], value)
-        return Maximum(value, self._case.point(rows[winner]), confirmed, path, values)
+        return Maximum(value, points[-1], confirmed, path, values)
 
 
 def _has_few_bits(rows: np.ndarray) -> Any:
@@ -222,10 +236,12 @@ def _has_few_bits(rows: np.ndarray) -> Any:
 
 def _slope(function: Callable[[Array, Array], Array]) -> Callable[[Array, Array], Any]:
     def slope(point: Array, temperature: Array) -> Any:
-        try:
-            return jax.grad(function)(point, temperature)
-        except ValueError:
-            # A `while` loop has no reverse derivative. Any other fault is raised again from here.
-            return jax.jacfwd(function)(point, temperature)
+        # A `while` loop has only a forward derivative, and betainc has none in its parameters.
+        for derivative in (jax.grad, jax.jacfwd):
+            with contextlib.suppress(ValueError, NotImplementedError):
+                return derivative(function)(point, temperature)
+        steps, heights = _DIFFERENCE * jnp.eye(len(point)), jax.vmap(function, (0, None))
+        ahead, behind = (heights(point[None] + way * steps, temperature) for way in (1, -1))
+        return (ahead - behind) / (2 * _DIFFERENCE)
 
     return slope

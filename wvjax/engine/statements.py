@@ -1,7 +1,9 @@
 """What a claim's function returns, and how far a point is from breaking it."""
 
+import math
 from collections.abc import Mapping
 from dataclasses import KW_ONLY, dataclass
+from fractions import Fraction
 from typing import Any, NamedTuple, TypeAlias
 
 import jax
@@ -57,7 +59,7 @@ def parts_of(returned: Any) -> dict[str, Sides]:
 
 def _sides(statement: Any) -> Sides:
     if isinstance(statement, tuple) and len(statement) == 2:
-        statement = AtMost(*statement)
+        statement = _pair(*statement)
     if not isinstance(statement, AtMost | Equal):
         kind = "an array" if isinstance(statement, Array) else type(statement).__name__
         raise ValueError(
@@ -68,14 +70,45 @@ def _sides(statement: Any) -> Sides:
     if given.dtype != bool:
         raise ValueError(f"given must be true or false, such as x > 0, but has type {given.dtype}")
     within = [statement.within] if isinstance(statement, Equal) else []
-    numbers = [jnp.asarray(side) for side in (statement.lhs, statement.rhs, *within)]
-    if any(jnp.iscomplexobj(side) for side in numbers):
-        raise ValueError("its sides must be real, not complex")
-    given, *flat = (x.ravel() for x in jnp.broadcast_arrays(given, *numbers))
+    arrays = map(real_array, (statement.lhs, statement.rhs, *within))
+    given, *flat = (x.ravel() for x in jnp.broadcast_arrays(given, *arrays))
     if given.size == 0:
         raise ValueError("its sides are empty arrays, which claim nothing")
     lhs, rhs, *rest = (side.astype(float) for side in flat)
     return Sides(lhs, rhs, given, *rest)
+
+
+def _pair(lhs: Any, rhs: Any) -> AtMost:
+    lhs, rhs = real_array(lhs), real_array(rhs)
+    # Meant as two statements, this would be read as False ≤ False, and would hold.
+    if lhs.dtype == rhs.dtype == bool:
+        raise ValueError(
+            "it returned two truths; return the two sides of each comparison, as in "
+            "{'upper': (x, 1), 'lower': (0, x)}, and put a hypothesis in AtMost(…, given=)"
+        )
+    return AtMost(lhs, rhs)
+
+
+def real_array(side: Any) -> Array:
+    if side is None or isinstance(side, AtMost | Equal | str | Mapping):
+        raise ValueError(f"it has {type(side).__name__} where a number or an array belongs")
+    if isinstance(side, Fraction) or (isinstance(side, int) and abs(side) >= 2**63):
+        side = float(side)  # JAX takes no fraction, and no integer past 64 bits.
+    array = jnp.asarray(side)
+    if jnp.iscomplexobj(array):
+        raise ValueError("its values must be real, not complex")
+    return array
+
+
+def tightness(lhs: float, rhs: float, excess: float) -> tuple[float, ...]:
+    """A key by which the place that is most worth showing comes last.
+
+    0 ≤ 0 and ∞ ≤ ∞ say nothing of how near the sides come, so they beat only places where the sides
+    differ in sign or one of them is 0 or ∞.
+    """
+    if excess == 0 and not 0 < max(abs(lhs), abs(rhs)) < math.inf:
+        return -1, 0
+    return excess, lhs - rhs if excess == -1 and lhs < rhs else 0
 
 
 class Score(NamedTuple):

@@ -11,7 +11,7 @@ import numpy as np
 from wvjax.engine.balls.interpreter import Budget
 from wvjax.engine.cases import split_into_cases
 from wvjax.engine.claims import Claim
-from wvjax.engine.evidence import Evidence, tightness
+from wvjax.engine.evidence import Evidence, tightness_of
 from wvjax.engine.progress import progress_bar
 from wvjax.engine.results import Report, Result, describe
 from wvjax.engine.scan import WORST
@@ -124,7 +124,7 @@ def _result(claim: Claim, gathered: list[Evidence]) -> Result:
         claim.expect,
         points,
         None,
-        max(places, key=tightness, default=None),
+        max(places, key=tightness_of, default=None),
         unexamined,
         doubt or "; ".join(_remarks(gathered, unexamined)),
     )
@@ -149,6 +149,11 @@ def _doubt(gathered: list[Evidence], points: int) -> str:
 
 def _remarks(gathered: list[Evidence], unexamined: int) -> list[str]:
     remarks = list(dict.fromkeys(evidence.remark for evidence in gathered if evidence.remark))
+    if empty := [e.case for e in gathered if not (e.points or e.unexamined)]:
+        remarks.append(
+            f"no point met the hypotheses in {len(empty)} of {len(gathered)} shapes, "
+            f"such as {describe(empty[0].shape())}"
+        )
     if excess := max(evidence.slight_excess for evidence in gathered):
         remarks.append(f"lhs exceeds rhs by a relative {excess:.2g}, which is within rtol")
     if unexamined:

@@ -1,7 +1,8 @@
 """The walk over a jaxpr that every interpreter shares."""
 
+import contextlib
 from abc import ABC, abstractmethod
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from typing import Any
 
 import numpy as np
@@ -23,6 +24,15 @@ _CALLS = {
 
 class UndecidableError(Exception):
     """An interpreter cannot go on soundly. The message names the cause."""
+
+
+@contextlib.contextmanager
+def failures_as_doubts(arithmetic: str) -> Iterator[None]:
+    """A primitive used in a way that we have not foreseen must not end the whole run."""
+    try:
+        yield
+    except (ArithmeticError, LookupError, TypeError, ValueError) as problem:
+        raise UndecidableError(f"{arithmetic} arithmetic failed with {problem!r}") from problem
 
 
 class Walk(ABC):

@@ -12,7 +12,7 @@ from typing import Any, Literal, NamedTuple
 import jax
 import numpy as np
 
-from wvjax.engine.covering import PROGRESS_STEPS, Limits, Tree, cover, halves_at, in_steps
+from wvjax.engine.covering import PROGRESS_STEPS, STUCK, Limits, Tree, cover, halves_at, in_steps
 from wvjax.engine.progress import progress_bar
 from wvjax.studies.gap_bound import FINEST, bound_on_boxes
 
@@ -51,12 +51,17 @@ class GapCertification:
     reason: str = ""
     certificate: str | None = field(default=None, compare=False)
 
+    @property
+    def as_expected(self) -> bool:
+        return self.verdict == "certified"
+
     def to_dict(self) -> dict[str, Any]:
         """The result for strict JSON. `witness_gap` becomes a string such as "245/2048"."""
         return {
             "name": "gap",
             "n": self.n,
             "verdict": self.verdict,
+            "expected": "certified",
             "bound": float(self.bound),
             "tol": float(self.tol),
             "upper": self.upper,
@@ -73,7 +78,7 @@ class GapCertification:
                 f"its gap is {float(self.witness_gap)!r}, above {self.bound}",
             ]
         if self.verdict == "certified":
-            return [f"Δ ≤ {self.bound} + {float(self.tol):g} for at most {self.n} experts"]
+            return [f"Δ ≤ {self.bound} + {float(self.tol):g} for n ≤ {self.n}"]
         return [self.reason, f"proved so far: Δ ≤ {self.upper!r}"]
 
     def __repr__(self) -> str:
@@ -119,7 +124,8 @@ def certify_gap(
     if found := covering.witness:
         return GapCertification(n, "refuted", *common, {"p": found.p}, found.gap)
     if not covering.complete:
-        return GapCertification(n, "undecided", *common, reason=covering.stopped)
+        reason = covering.stopped + "; raise tol" * (covering.stopped == STUCK)
+        return GapCertification(n, "undecided", *common, reason=reason)
     text = None if tree is None else _certificate(n, constant + slack, tree)
     return GapCertification(n, "certified", *common, certificate=text)
 

@@ -26,6 +26,9 @@ _FUNCTION_COST = 8
 
 _PRECISION_LOCK = threading.Lock()
 
+# JAX raises an integer to a variable power by squaring it six times, whatever the power is.
+OVERFLOW = "an integer overflows, as one does inside any 2**k; use floats, as in 2.0**k"
+
 
 class OutOfBudgetError(Exception):
     """The work would take more operations than are left."""
@@ -239,7 +242,7 @@ def _stored(output: Any, aval: Any) -> np.ndarray:
     try:
         array = np.asarray(output, held_as(aval.dtype))
     except OverflowError:
-        raise UndecidableError(f"an integer overflows {aval.dtype}; convert it to float") from None
+        raise UndecidableError(OVERFLOW) from None
     if array.size == 0:
         return array.reshape(aval.shape)
     return array if array.shape == aval.shape else np.broadcast_to(array, aval.shape)

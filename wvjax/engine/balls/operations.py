@@ -192,10 +192,15 @@ def convert(x: np.ndarray, source: str, target: str) -> Any:
     if target == TRUTH:
         return elementwise(source, "ne")(x, np.asarray(scalars.ZERO if source == REAL else 0))
     if source == TRUTH and target == REAL:
-        return np.array([scalars.ZERO, scalars.ZERO.union(scalars.ONE), scalars.ONE])[x]
+        return _each(_indicator, 1)(x)
     if source == TRUTH:
         return known(x, "an integer").astype(int)
     return _each(arb if target == REAL else _to_integer, 1)(x)
+
+
+def _indicator(truth: int) -> scalars.Ball:
+    # Each unsettled truth gets a ball of its own, because intervals take one ball for one number.
+    return scalars.ZERO.union(scalars.ONE) if truth == MAYBE else arb(int(truth == TRUE))
 
 
 def _to_integer(x: scalars.Ball) -> int:

@@ -130,6 +130,8 @@ def integer_power(x: Ball, exponent: int) -> Ball:
 def power(x: Ball, y: Ball) -> Ball:
     if is_real(y) and y.is_integer() and abs(y) < 2**62:
         return integer_power(x, int(y.unique_fmpz()))
+    if equal(x, ONE) == TRUE:
+        return ONE  # Even for y = ∞, where y log x is NaN.
     if less(ZERO, x) == TRUE or equal(x, ZERO) == TRUE == less(ZERO, y):
         return exp(multiply(y, log(x)))
     return UNKNOWN

@@ -19,7 +19,7 @@ from wvjax.engine.balls.operations import FOLDS, REAL, TRUTH, WHOLE, fold, kind_
 from wvjax.engine.intervals.graph import Graph, Node
 from wvjax.engine.intervals.operations import Operations
 from wvjax.engine.intervals.ranges import HUGE, TINY
-from wvjax.engine.walk import UndecidableError, Walk
+from wvjax.engine.walk import UndecidableError, Walk, failures_as_doubts
 from wvjax.numerics.switch import TRUSTED_CALL
 
 _ULPS = 4
@@ -45,7 +45,7 @@ class IntervalWalk(Walk):
         row = np.array([self._graph.variable(i) for i in range(len(is_real))], object)
         self._integers = {node for node, real in zip(row, is_real, strict=True) if not real}
         try:
-            with np.errstate(all="ignore"):
+            with np.errstate(all="ignore"), failures_as_doubts("interval"):
                 results = self.run(jaxpr, [row])
                 return [self._nodes(x, a) for x, a in zip(results, jaxpr.out_avals, strict=True)]
         except OutOfBudgetError:

@@ -1,0 +1,60 @@
+"""The trace of a claim that proofs are about, and the traces that no proof may rest on."""
+
+from collections.abc import Iterator
+from types import CodeType
+
+from jax.extend.core import Jaxpr, JaxprEqn, jaxprs_in_params
+
+from wvjax.engine.cases import Case
+from wvjax.engine.claims import Claim, Trace
+from wvjax.engine.walk import UndecidableError
+from wvjax.numerics import exact
+
+# JAX writes these out as fitted polynomials or truncated series, so a proof about their trace is
+# about another function: betaln(8, 2) is off by 1e-6. Each has what to write in its place, if any.
+_APPROXIMATED = {
+    "betaln": "gammaln",
+    "ndtri": "erfinv",
+    "log_ndtr": "log and erfc",
+    "erfcx": "exp and erfc",
+    **dict.fromkeys(("bernoulli", "bessel_jn", "dawsn", "expi", "expn", "hyp1f1", "hyp2f1"), ""),
+    **dict.fromkeys(("owens_t", "sici", "spence", "zeta"), ""),
+}
+
+
+def exact_trace(claim: Claim, case: Case) -> Trace:
+    """The claim with exact ties, plain enumeration and no truncated series."""
+    try:
+        with exact(True):
+            trace = claim.trace(case)
+    except ValueError as problem:
+        raise UndecidableError(f"its exact form is out of reach ({problem})") from None
+    for equation in equations_in(trace.jaxpr.jaxpr):
+        if name := _approximation_behind(equation):
+            remedy = _APPROXIMATED[name] and f"; write it with {_APPROXIMATED[name]}"
+            raise UndecidableError(f"JAX only approximates {name}{remedy}")
+    return trace
+
+
+def equations_in(jaxpr: Jaxpr) -> Iterator[JaxprEqn]:
+    """Every equation at any depth. Those of a jaxpr that is called twice come once."""
+    waiting, seen = [jaxpr], {id(jaxpr)}
+    while waiting:
+        for equation in waiting.pop().eqns:
+            yield equation
+            inner = {id(x): x for x in jaxprs_in_params(equation.params) if id(x) not in seen}
+            seen.update(inner)
+            waiting.extend(inner.values())
+
+
+def _approximation_behind(equation: JaxprEqn) -> str:
+    """Only the Python stack that made an equation tells which function it is a part of."""
+    stack = equation.source_info.traceback
+    frames: list[CodeType] = stack.raw_frames()[0] if stack else []
+    for code in frames:
+        if code.co_name.startswith("trace_to_jaxpr"):
+            break  # JAX caches this jaxpr, so the outer frames may be those of another claim.
+        name = code.co_name.lstrip("_").removesuffix("_impl")
+        if name in _APPROXIMATED and "jax" in code.co_filename and "scipy" in code.co_filename:
+            return name
+    return ""
