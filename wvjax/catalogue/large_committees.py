@@ -10,7 +10,7 @@ from jax import Array
 from wvjax import bounds
 from wvjax.engine.claims import claim
 from wvjax.engine.domains import Committee
-from wvjax.engine.statements import Statements
+from wvjax.engine.statements import AtMost, Statements
 from wvjax.voting.interval import log_error_interval
 
 # The bounds are loose by far more than even a rough bracket is wide.
@@ -24,7 +24,9 @@ def theorem_1_upper_large(p: Array, weak: Array) -> Statements:
     """Theorem 1(i) for a thousand experts, with ties as errors."""
     both = jnp.stack([p, weak])
     bracket = log_error_interval(both, ties="error", effort=_EFFORT)
-    return bracket.upper, bounds.theorem_1_upper(both, log=True)
+    # If every p is ½ the bound is 1, which is true of any error, but which no bracket can prove.
+    informed = (both != 0.5).any(axis=1)
+    return AtMost(bracket.upper, bounds.theorem_1_upper(both, log=True), given=informed)
 
 
 @claim(p=_ANY, weak=_WEAK, points=128, attacks=0)
