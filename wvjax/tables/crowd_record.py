@@ -91,7 +91,7 @@ class Assessment(Reported):
         table, known = self._table, self._table.voters
         if votes is not None:
             options = {"columns": columns, "abstain": abstain, "ignore": ignore}
-            table = read_votes(votes, labels=table.labels, **options)
+            table = read_votes(votes, like=table, **options)
         name = rule or self.recommendation.rule
         strangers = sorted(set(table.voters) - set(known))
         if strangers and name not in ("majority", "constant"):

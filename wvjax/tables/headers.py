@@ -26,6 +26,8 @@ _NAMES = {
     NUMBER: "id index row no nr number unnamed0",
 }
 _ROLE_OF = {name: role for role, names in _NAMES.items() for name in names.split()} | {"": NUMBER}
+# These have a role in a header, but are no sign that a row is one.
+_VOTES_TOO = {"", "no", "y"}
 _MAX_TITLE_ROWS = 30
 _SAMPLE_ROWS = 2000
 
@@ -109,15 +111,15 @@ def header_row(sheet: Sheet) -> int:
 
 
 def roles_in(sheet: Sheet, index: int) -> set[str]:
-    """The roles that a row names. A word that recurs below is a value, such as a label 'model'."""
+    """The roles that a row names. A word that recurs is a value, such as a label 'model'."""
     names = np.array(sheet.row(index), object)[~_recurring(sheet, index)]
-    return {role for name in names if name and (role := role_of(name))}
+    return {role for name in names if name.casefold() not in _VOTES_TOO and (role := role_of(name))}
 
 
 def _recurring(sheet: Sheet, index: int) -> np.ndarray:
-    """Which of a row's cells stand again lower in their column, other than in a copy of the row."""
+    """Which of a row's cells stand again in their column, other than in a copy of the row."""
     row = sheet.cells[index]
-    same = sheet.cells[index + 1 : index + _SAMPLE_ROWS] == row
+    same = sheet.cells[: index + _SAMPLE_ROWS] == row
     recurring: np.ndarray = same[~same.all(axis=1)].any(axis=0) & (row != 0)
     return recurring
 

@@ -17,7 +17,7 @@ _MAYBE_WORDS = {"na", "none"}
 _SYNONYMS = dict.fromkeys(["1", "yes", "y", "true", "t"], 1) | dict.fromkeys(
     ["0", "no", "n", "false", "f"], -1
 )
-_NUMBER = re.compile(r"[+-]?\d{1,9}([.,]\d{1,20})?")
+_NUMBER = re.compile(r"[+-]?\d{1,9}([.,]\d{1,20})?(e[+-]?\d{1,2})?")
 
 
 class Marks(NamedTuple):
@@ -40,11 +40,14 @@ class Labels:
     yes: Any
     sign_of: dict[str, int]
 
+    @property
+    def spellings(self) -> dict[str, int]:
+        return self.sign_of | _synonyms(self.sign_of)
+
     def signs(self, marks: Marks) -> np.ndarray:
         """The cells as −1, 0 and +1."""
         cells, table = marks.cells, np.zeros(len(marks.sheet.texts), np.int8)
-        known = self.sign_of | _synonyms(self.sign_of)
-        unknown = []
+        known, unknown = self.spellings, []
         for code in np.flatnonzero(_counts(cells, len(table))):
             spelling = folded(marks.sheet.texts[code])
             table[code] = known.get(spelling, 0)
@@ -74,7 +77,7 @@ class Labels:
 
 
 def folded(text: str) -> str:
-    """One spelling for YES and yes, and one for 1, +1, 1.0 and 1,0."""
+    """One spelling for YES and yes, and one for 1, +1, 1.0, 1,0 and 1e+00."""
     text = text.casefold().replace("−", "-").replace("–", "-")
     if _NUMBER.fullmatch(text):
         return f"{Decimal(text.replace(',', '.')).normalize() + 0:f}"

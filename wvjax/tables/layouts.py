@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass, field
+from typing import NamedTuple
 
 import numpy as np
 
@@ -11,6 +12,7 @@ from wvjax.tables.labels import MISSING, Marks, commonest, folded
 _LEFT_OUT = "-"
 # Beside voters' columns, each of these is as likely the truth as a voter.
 _DOUBTFUL = {"label", "labels", "class", "answer", "correct", "reference", "outcome", "true"}
+_REMARKS = {"note", "comment", "remark", "reason", "description", "date", "time", "timestamp"}
 _SAMPLE_ROWS = 5000
 
 
@@ -25,9 +27,15 @@ class Layout:
     notes: list[str] = field(default_factory=list)
 
 
-def find_layout(
-    table: Table, ignore: Sequence[str], abstain: Sequence[str], *, truth_elsewhere: bool
-) -> Layout:
+class Expected(NamedTuple):
+    """What is known before the table is read: cells that are no names, and voters' names."""
+
+    words: Sequence[str]
+    voters: Sequence[str]
+    truth_elsewhere: bool
+
+
+def find_layout(table: Table, ignore: Sequence[str], expected: Expected) -> Layout:
     body, names = table.body, table.names
     if not len(body.cells):
         raise ValueError(f"{body.name} has a header and no votes")
@@ -51,9 +59,9 @@ def find_layout(
         return _long(table, by_role, truth)
     if {"voter", "vote"} & set(table.assigned):
         raise ValueError(_lacks(table, "voter" if by_role.get("vote") else "vote"))
-    layout = _wide(table, [i for i in columns if i != truth], by_role, truth, abstain)
+    layout = _wide(table, [i for i in columns if i != truth], by_role, truth, expected)
     doubtful = [names[i] for i in layout.votes if names[i].casefold() in _DOUBTFUL]
-    if doubtful and truth is None and not truth_elsewhere:
+    if doubtful and truth is None and not expected.truth_elsewhere:
         raise ValueError(
             f"{table.heading}: the column {doubtful[0]!r} could be the truth or a voter; "
             f"pass --columns truth={doubtful[0]}, or rename it"
@@ -113,16 +121,19 @@ def _wide(
     columns: list[int],
     by_role: dict[str | None, list[int]],
     truth: int | None,
-    abstain: Sequence[str],
+    expected: Expected,
 ) -> Layout:
     body, names = table.body, table.names
+    remarks = _remarks(table, columns, expected.words)
+    columns = [i for i in columns if i not in remarks]
     # The items' names stand under a usual name, or else in the first column that has a name.
     usual = by_role.get("item", []) + [i for i in by_role.get(NUMBER, []) if names[i]]
     first = [i for i in columns if names[i]][:1]
     candidates = list(dict.fromkeys(usual + first + [i for i in columns if not names[i]]))
     others = [i for i in columns if i not in candidates] + [truth] * (truth is not None)
-    spellings = _spellings(table, others or candidates[-2:-1] or candidates, abstain)
+    spellings = _spellings(table, others or candidates[-2:-1] or candidates, expected.words)
     describing = [i for i in candidates if i in usual or _holds_names(table, i, spellings)]
+    describing = [i for i in describing if names[i] not in expected.voters]
     voters = [i for i in columns if i not in describing]
     item = next(iter(describing), None)
     _refuse_half_long(table, voters, item)
@@ -131,7 +142,7 @@ def _wide(
     notes = [
         f"{why}, and left out: {listing([names[i] for i in found])}."
         for why, found in {
-            "Not votes": [i for i in describing[1:] if names[i]],
+            "Not votes": [i for i in describing[1:] + remarks if names[i]],
             "Empty": silent,
         }.items()
         if found
@@ -139,11 +150,19 @@ def _wide(
     return Layout(voters, item, None, truth, notes)
 
 
-def _spellings(table: Table, columns: Sequence[int | None], abstain: Sequence[str]) -> set[str]:
-    """What a vote may look like in these columns."""
+def _remarks(table: Table, columns: list[int], words: Sequence[str]) -> list[int]:
+    """The columns past the first that are named as remarks are, and do not hold votes either."""
+    named = [i for i in columns[1:] if table.names[i].casefold().removesuffix("s") in _REMARKS]
+    named = [i for i in named if i not in table.assigned.values()]
+    spellings = _spellings(table, [i for i in columns if i not in named], words)
+    return [i for i in named if _share_of_labels(table, i, spellings) < 0.5]
+
+
+def _spellings(table: Table, columns: Sequence[int | None], words: Sequence[str]) -> set[str]:
+    """What a vote may look like in these columns, besides `words`."""
     sample = table.body.take(np.s_[:_SAMPLE_ROWS])
     marks = Marks(sample, [i for i in columns if i is not None], [])
-    return {*list(commonest([marks], abstain))[:2], *map(folded, abstain), *MISSING}
+    return {*list(commonest([marks], words))[:2], *map(folded, words), *MISSING}
 
 
 def _share_of_labels(table: Table, column: int, spellings: set[str]) -> float:

@@ -6,10 +6,9 @@ import numpy as np
 
 from wvjax.tables.panels import Estimate, Panels, mean_error
 from wvjax.tables.rules import BASELINES, RULES, Records, Rule, RuleName, fit
+from wvjax.tables.shrinkage import expected_by_class, expected_competence
 from wvjax.tables.validation import splits
 from wvjax.tables.votes import Votes
-
-_MOST_IMAGINED_VOTES = 1e6
 
 
 def predicted(votes: Votes, rng: np.random.Generator) -> dict[RuleName, Estimate]:
@@ -25,30 +24,6 @@ def predicted(votes: Votes, rng: np.random.Generator) -> dict[RuleName, Estimate
         else:
             estimates[name] = mean_error(seating.panels(competence, rule.if_yes), rng)
     return estimates
-
-
-def expected_competence(right: np.ndarray, seen: np.ndarray) -> np.ndarray:
-    """Each voter's chance of being right next time, under a beta prior fitted to all the voters.
-
-    Raw frequencies would not do: the voters who were lucky get the large weights, so the
-    prediction would be too hopeful even for independent voters. The voters are on the last axis.
-    """
-
-    def total(values: np.ndarray) -> np.ndarray:
-        summed: np.ndarray = values.sum(axis=-1, keepdims=True)
-        return summed
-
-    mean = (total(right) + 1) / (total(seen) + 2)
-    # The method of moments: how far the records scatter, beyond what chance alone gives.
-    scatter = total((right - mean * seen) ** 2 / np.maximum(seen, 1)) / (mean * (1 - mean))
-    by_chance = total(seen > 0) - 1
-    room = total(seen) - total(seen**2) / np.maximum(total(seen), 1) - by_chance
-    correlation = np.clip(
-        (scatter - by_chance) / np.maximum(room, 1), 1 / _MOST_IMAGINED_VOTES, 0.5
-    )
-    imagined = 1 / correlation - 1
-    competence: np.ndarray = (right + imagined * mean) / (seen + imagined)
-    return competence
 
 
 class _Seating:
@@ -79,10 +54,9 @@ def _by_class(
 ) -> Estimate:
     """A vote adds ±(if_yes − if_no)/2 to a bias, which sits as one more voter who says yes."""
     chance_of_class = (training.items + 1) / (training.items.sum(axis=1, keepdims=True) + 2)
-    parts = []
+    competence, parts = expected_by_class(training.right, training.seen), []
     for is_yes in (0, 1):
-        competence = expected_competence(training.right[..., is_yes], training.seen[..., is_yes])
-        panels = seating.panels(competence, (rule.if_yes - rule.if_no) / 2)
+        panels = seating.panels(competence[..., is_yes], (rule.if_yes - rule.if_no) / 2)
         bias = rule.bias[seating.fold] + panels.total((rule.if_yes + rule.if_no)[seating.seats] / 2)
         biased = Panels(
             np.insert(panels.p, panels.starts, is_yes),

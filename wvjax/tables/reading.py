@@ -1,5 +1,7 @@
 """A wide or long table of votes, and its truth, read into one form."""
 
+import unicodedata
+from collections import defaultdict
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any, NamedTuple
@@ -7,9 +9,9 @@ from typing import Any, NamedTuple
 import numpy as np
 import pandas as pd
 
-from wvjax.tables.headers import Columns, Table, with_header
+from wvjax.tables.headers import Columns, Table, listing, with_header
 from wvjax.tables.labels import MISSING, Labels, Marks, find_labels, folded
-from wvjax.tables.layouts import Layout, find_layout
+from wvjax.tables.layouts import Expected, Layout, find_layout
 from wvjax.tables.sheets import Sheet, check_size, read_sheet, text_of
 from wvjax.tables.truths import Truths, read_truths
 from wvjax.tables.votes import Votes
@@ -49,23 +51,27 @@ def read_votes(
     columns: Columns = None,
     abstain: Any = (),
     ignore: Any = (),
-    labels: Labels | None = None,
+    like: VoteTable | None = None,
 ) -> VoteTable:
-    """Read a path or a data frame. With `labels`, it may use no others."""
+    """Read a path or a data frame. It must use the labels of `like`, if that is given."""
     abstain, ignore = _as_texts(abstain), _as_texts(ignore)
     table = with_header(read_sheet(source, "the table of votes"), columns)
-    layout = find_layout(table, ignore, abstain, truth_elsewhere=not (truth is labels is None))
+    if like is None:
+        expected = Expected(abstain, [], truth_elsewhere=truth is not None)
+    else:
+        expected = Expected([*abstain, *like.labels.spellings], like.voters, truth_elsewhere=True)
+    layout = find_layout(table, ignore, expected)
     body, items = table.body, _item_names(table.body, layout.item)
     marks = _marks(table, layout.votes)
     check_size(body.name, int(np.count_nonzero(marks.cells)), MAX_VOTES, "votes")
     truths = [] if layout.truth is None else [Truths(_marks(table, [layout.truth]), items.of_row)]
     if truth is not None:
         truths.append(read_truths(truth, marks, items.texts, abstain))
-    if labels is None:
-        labels = find_labels([marks, *(part.marks for part in truths)], abstain)
-    labels = labels.abstaining(abstain)
+    every = [marks, *(part.marks for part in truths)]
+    labels = find_labels(every, abstain) if like is None else like.labels.abstaining(abstain)
     notes = table.notes + layout.notes + _notes_on_labels(labels)
     item, voter, sign, voters = _cast(table, layout, items, labels.signs(marks), notes)
+    notes += _notes_on_voters(voters)
     known = _known_truth(truths, labels, items.texts, notes)
     votes = Votes(item, voter, sign, known, len(voters))
     listed = pd.unique(items.of_row[items.of_row >= 0])
@@ -88,6 +94,15 @@ def _notes_on_labels(labels: Labels) -> list[str]:
         for word in words
         if folded(word) in MISSING
     ]
+
+
+def _notes_on_voters(voters: list[str]) -> list[str]:
+    """Names are kept as they are, so a slip in one would make a new voter without a word."""
+    alike = defaultdict(list)
+    for name in voters:
+        alike[unicodedata.normalize("NFKC", name).casefold().rstrip(".,")].append(name)
+    twins = [name for names in alike.values() if len(names) > 1 for name in names]
+    return [f"Names that are nearly alike, and were kept apart: {listing(twins)}."] * bool(twins)
 
 
 def _in_order(texts: Sequence[str]) -> list[int]:

@@ -7,7 +7,10 @@ import numpy as np
 
 @dataclass(frozen=True)
 class Votes:
-    """Vote v is `sign[v]` = ±1, from `voter[v]` on `item[v]`. An unknown `truth` is 0."""
+    """Vote v is `sign[v]` = ±1, from `voter[v]` on `item[v]`. An unknown `truth` is 0.
+
+    The votes are sorted by item, so that each item's panel is one stretch of them.
+    """
 
     item: np.ndarray
     voter: np.ndarray
