@@ -39,6 +39,13 @@ def test_large_panels_keep_their_relative_accuracy(n, p):
     assert standard_error < 0.02 * truth
 
 
+def test_very_many_panels_are_sampled():
+    count = 5000
+    panels = Panels(*np.full((2, 15 * count), 0.7), np.full(count, 15), np.full(count, 1 / count))
+    value, standard_error = mean_error(panels, np.random.default_rng(0))
+    assert abs(value - binom.cdf(7, 15, 0.7)) < 4 * standard_error < 0.001
+
+
 @pytest.mark.parametrize(
     ("items", "voters", "seen"), [(20_000, 5, 1), (20_000, 7, 0.4), (15_000, 3000, 0.0008)]
 )

@@ -18,8 +18,9 @@ def write_decisions(decided: pd.DataFrame, path: Path) -> None:
     buffer = io.StringIO()
     writer = csv.writer(buffer)
     writer.writerow(["item", "decision", "margin"])
+    words = {word: "" if word is None else _inert(word) for word in set(decided["decision"])}
     writer.writerows(
-        (_inert(item), "" if decision is None else _inert(decision), f"{margin:.6g}")
+        (_inert(item), words[decision], f"{margin:.6g}")
         for item, decision, margin in decided.itertuples()
     )
     text = buffer.getvalue()

@@ -11,6 +11,8 @@ from wvjax.voting.errors import error
 
 # Panels are padded with weightless seats to one of these sizes, so that little is compiled.
 _EXACT_SIZES = (8, 13, 17)
+# Past this many outcomes in all, panels of one size are sampled. So many give a close mean.
+_MOST_OUTCOMES = 2**29
 _CHUNK = 512
 _DRAWS = 4_000_000
 _BISECTIONS = 10
@@ -47,8 +49,7 @@ class Estimate(NamedTuple):
 
 def mean_error(panels: Panels, rng: np.random.Generator) -> Estimate:
     """Σ share × error with ties split: exact for small panels, and sampled for large ones."""
-    overruled = panels.total(np.isinf(panels.weights)) > 0
-    route = np.where(overruled, -1, np.searchsorted(_EXACT_SIZES, panels.sizes))
+    route = _routes(panels)
     value = variance = 0.0
     for index in np.unique(route):
         some = panels.only(route == index)
@@ -62,6 +63,15 @@ def mean_error(panels: Panels, rng: np.random.Generator) -> Estimate:
             variance = some.shares**2 @ draws.var(axis=0, ddof=1) / len(draws)
         value += some.shares @ errors
     return Estimate(float(value), math.sqrt(variance))
+
+
+def _routes(panels: Panels) -> np.ndarray:
+    """Each panel's place in `_EXACT_SIZES`, past its end to be sampled, or −1 if overruled."""
+    route = np.searchsorted(_EXACT_SIZES, panels.sizes)
+    for index, size in enumerate(_EXACT_SIZES):
+        if np.count_nonzero(route == index) << size > _MOST_OUTCOMES:
+            route[route == index] = len(_EXACT_SIZES)
+    return np.where(panels.total(np.isinf(panels.weights)) > 0, -1, route)
 
 
 def _overruled(panels: Panels) -> np.ndarray:
