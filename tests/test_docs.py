@@ -1,25 +1,88 @@
-"""Every `>>>` example in the README, the manual and the docstrings must print what it shows."""
+"""The README, the manual and the docstrings must agree with the product."""
 
 import doctest
 import importlib
+import operator
+import re
+import shlex
 from pathlib import Path
 
 import pytest
 
+import wvjax
+from wvjax.catalogue.lookup import all_claims
+from wvjax.cli import app, main
+
 ROOT = Path(__file__).parents[1]
-FILES = [ROOT / "README.md", *sorted(ROOT.glob("docs/*.md")), *sorted(ROOT.glob("wvjax/**/*.py"))]
-WITH_EXAMPLES = [path.relative_to(ROOT) for path in FILES if ">>> " in path.read_text("utf-8")]
+PAGES = [ROOT / "README.md", *sorted(ROOT.glob("docs/*.md"))]
+FLAGS = doctest.ELLIPSIS | doctest.NORMALIZE_WHITESPACE
 
 
-@pytest.mark.parametrize("path", WITH_EXAMPLES, ids=str)
-def test_examples(path, tmp_path, monkeypatch):
+def holding(marker, paths):
+    found = [path.relative_to(ROOT) for path in paths if marker in path.read_text("utf-8")]
+    return pytest.mark.parametrize("path", found, ids=str)
+
+
+@pytest.fixture
+def text(path, tmp_path, monkeypatch, capsys):
+    """A page, and a folder with the example files and those that the page says to save."""
     monkeypatch.chdir(tmp_path)
-    text, names = (ROOT / path).read_text("utf-8"), {}
+    text = (ROOT / path).read_text("utf-8")
+    main(["examples"])
+    capsys.readouterr()
+    for name, code in re.findall(r"```python\n# (\w+\.py)\n(.*?)```", text, re.DOTALL):
+        Path(name).write_text(code, "utf-8")
+    return text
+
+
+@holding(">>> ", [*PAGES, *sorted(ROOT.glob("wvjax/**/*.py"))])
+def test_examples_print_what_they_show(path, text):
+    names = {}
     if path.suffix == ".py":
         names = dict(vars(importlib.import_module(".".join(path.with_suffix("").parts))))
     # The end of a code block or of a docstring ends the expected output.
-    text = text.replace("```", "").replace('"""', "")
+    text = text.replace('"""' if path.suffix == ".py" else "```", "")
     examples = doctest.DocTestParser().get_doctest(text, names, str(path), str(path), 0)
-    failed, attempted = doctest.DocTestRunner(optionflags=doctest.ELLIPSIS).run(examples)
+    failed, attempted = doctest.DocTestRunner(optionflags=FLAGS).run(examples)
     assert attempted
     assert not failed
+
+
+@holding("\n$ wvjax ", PAGES)
+def test_transcripts(text, capsys):
+    for command, shown in re.findall(r"\n\$ wvjax (.*?)\n(.*?)```", text, re.DOTALL):
+        assert main(shlex.split(command)) == 0
+        printed = capsys.readouterr().out
+        assert doctest.OutputChecker().check_output(shown, printed, FLAGS), printed
+
+
+def test_every_command_that_is_shown_parses():
+    text = "\n".join(path.read_text("utf-8") for path in [*PAGES, *ROOT.glob("sweeps/*.toml")])
+    blocks = "".join(text.split("```")[1::2])
+    commands = re.findall(r"^wvjax (.*)", blocks, re.MULTILINE)
+    commands += re.findall(r"^#  +wvjax (.*)", text, re.MULTILINE)
+    commands += re.findall(r"\| `wvjax (\w+ [^`]+)`", text)
+    assert len(commands) > 30
+    for command in commands:
+        app.parse_args(shlex.split(command, comments=True), exit_on_error=False)
+
+
+@holding("](", [*PAGES, *sorted(ROOT.glob("notebooks/*.ipynb"))])
+def test_links(path):
+    text = re.sub(r"```.*?```", "", (ROOT / path).read_text("utf-8"), flags=re.DOTALL)
+    for name, anchor in re.findall(r"\]\(([\w./-]*)(?:#([\w-]+))?\)", text):
+        target = ROOT / (path.parent / name if name else path)
+        assert target.exists()
+        if anchor:
+            headings = re.findall(r"^#+ (.*)", target.read_text("utf-8"), re.MULTILINE)
+            assert anchor in [re.sub(r"[^\w -]", "", x.lower()).replace(" ", "-") for x in headings]
+
+
+def test_the_table_of_statements_has_every_claim_and_bound():
+    text = (ROOT / "docs/statements.md").read_text("utf-8").partition("\n## Limits")[0]
+    rows = [line.split("|") for line in text.splitlines() if line.startswith("| ")]
+    functions = {name for row in rows for name in re.findall(r"`(.+?)`", row[2])}
+    claims = {name: bold for row in rows for bold, name in re.findall(r"(\*\*)?`(.+?)`", row[3])}
+    assert all(callable(operator.attrgetter(name)(wvjax)) for name in functions)
+    assert functions >= {f"bounds.{name}" for name in wvjax.bounds.__all__}
+    assert claims == {name: "**" * (x.expect == "refuted") for name, x in all_claims().items()}
