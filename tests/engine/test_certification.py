@@ -87,6 +87,7 @@ class TestIntervalsAlone:
             (lambda x: (jnp.where(jnp.log(x - 0.5) < 0, 0, 0.5), 1), "logarithm"),
             (lambda x: (jnp.where(x * x == 0.5, 1, 0), 0.5), "a step"),
             (lambda x: (jax.scipy.special.log_ndtr(x), 0), "only approximates log_ndtr"),
+            (lambda x: (jax.scipy.special.fresnel(x)[0], 1), "only approximates fresnel"),
             (lambda x: (lax.lgamma(x + 1), 1), "lgamma is not supported"),
             (lambda x: (jnp.arange(3.0)[(x > 0.5).astype(int)], 2), "an index depends"),
             (lambda x: (lax.while_loop(lambda y: y < 2, lambda y: y + 1, x), 3), "end of a loop"),

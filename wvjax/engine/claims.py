@@ -8,10 +8,12 @@ from typing import Any, Literal, Never
 
 import jax
 import jax.numpy as jnp
+import numpy as np
 from jax import Array
 from jax.extend.core import ClosedJaxpr, jaxpr_as_fun
 
 from wvjax.engine.cases import Case, split_into_cases
+from wvjax.engine.compiling import compile_for
 from wvjax.engine.domains import Domain
 from wvjax.engine.statements import Sides, parts_of
 
@@ -71,6 +73,10 @@ class Trace:
 
     def __call__(self, row: Array) -> dict[str, Sides]:
         return self.parts(jaxpr_as_fun(self.jaxpr)(row))
+
+    def at(self, row: np.ndarray) -> dict[str, Sides]:
+        """The parts at one row. Called eagerly, each equation would be compiled by itself."""
+        return self.parts(compile_for(0, jaxpr_as_fun(self.jaxpr), row)(row))
 
     def parts(self, leaves: Any) -> dict[str, Sides]:
         return dict(jax.tree.unflatten(self.structure, leaves))

@@ -2,7 +2,7 @@
 
 import functools
 import math
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from typing import Any, NamedTuple
 
 import jax
@@ -51,6 +51,25 @@ def _work(equation: JaxprEqn, size: int) -> int:
 
 def _shape(atom: Any) -> tuple[int, ...]:
     return getattr(atom.aval, "shape", ())
+
+
+def equations_in(jaxpr: Jaxpr) -> Iterator[JaxprEqn]:
+    """Every equation at any depth. Those of a jaxpr that is called twice come once."""
+    waiting, seen = [jaxpr], {id(jaxpr)}
+    while waiting:
+        for equation in waiting.pop().eqns:
+            yield equation
+            inner = {id(x): x for x in jaxprs_in_params(equation.params) if id(x) not in seen}
+            seen.update(inner)
+            waiting.extend(inner.values())
+
+
+def over_rows(function: Callable[[Any], Any], jaxpr: Jaxpr) -> Callable[[Any], Any]:
+    """`function`, whose work is mostly this jaxpr, mapped over the first axis of one array."""
+    # Under vmap a convolution has a group for each row, and XLA's CPU takes the square of that.
+    if any(x.primitive.name == "conv_general_dilated" for x in equations_in(jaxpr)):
+        return functools.partial(jax.lax.map, function)
+    return jax.vmap(function)
 
 
 def compile_for(operations: float, function: Callable[..., Any], *arguments: Any) -> Any:

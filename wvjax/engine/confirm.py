@@ -26,8 +26,8 @@ from wvjax.engine.balls.interpreter import (
 from wvjax.engine.balls.scalars import FALSE, TRUE, Ball
 from wvjax.engine.cases import Case
 from wvjax.engine.claims import Claim, Trace
-from wvjax.engine.compiling import cost_of
-from wvjax.engine.exact_form import equations_in, exact_trace
+from wvjax.engine.compiling import cost_of, equations_in
+from wvjax.engine.exact_form import exact_trace
 from wvjax.engine.statements import Sides, tightness
 from wvjax.engine.walk import UndecidableError, failures_as_doubts
 from wvjax.numerics import exact

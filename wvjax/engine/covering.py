@@ -139,7 +139,9 @@ def cover(
                 if (witness := problem.witness(failed.boxes, failed.bounds)) is not None:
                     return standing._replace(stopped="it is false", witness=witness)
                 if (axes < 0).any():
-                    return standing._replace(stopped=STUCK, box=failed.boxes[axes.argmin()])
+                    # The worst holds the cause, such as a pole, of which its neighbours suffer.
+                    stuck = failed.take(axes < 0)
+                    return standing._replace(stopped=STUCK, box=stuck.boxes[stuck.bounds.argmax()])
                 if tree is not None:
                     tree.add(failed.names, axes, count)
                 halves = _halves(problem, failed, axes, first_name=count)

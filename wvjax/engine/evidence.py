@@ -121,7 +121,7 @@ class Evidence:
         if not len(self.tally.worst.rows):
             return None
         row = self.tally.worst.rows[0]
-        part, lhs, rhs, within = worst_entry(self._trace(row))
+        part, lhs, rhs, within = worst_entry(self._trace.at(row))
         return Tightest(
             self.case.point(row), part, lhs, rhs, float(self.tally.worst.excess[0]), within
         )

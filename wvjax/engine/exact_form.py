@@ -1,12 +1,12 @@
 """The trace of a claim that proofs are about, and the traces that no proof may rest on."""
 
-from collections.abc import Iterator
 from types import CodeType
 
-from jax.extend.core import Jaxpr, JaxprEqn, jaxprs_in_params
+from jax.extend.core import JaxprEqn
 
 from wvjax.engine.cases import Case
 from wvjax.engine.claims import Claim, Trace
+from wvjax.engine.compiling import equations_in
 from wvjax.engine.walk import UndecidableError
 from wvjax.numerics import exact
 
@@ -18,7 +18,7 @@ _APPROXIMATED = {
     "log_ndtr": "log and erfc",
     "erfcx": "exp and erfc",
     **dict.fromkeys(("bernoulli", "bessel_jn", "dawsn", "expi", "expn", "hyp1f1", "hyp2f1"), ""),
-    **dict.fromkeys(("owens_t", "sici", "spence", "zeta"), ""),
+    **dict.fromkeys(("fresnel", "owens_t", "sici", "spence", "zeta"), ""),
 }
 
 
@@ -34,17 +34,6 @@ def exact_trace(claim: Claim, case: Case) -> Trace:
             remedy = _APPROXIMATED[name] and f"; write it with {_APPROXIMATED[name]}"
             raise UndecidableError(f"JAX only approximates {name}{remedy}")
     return trace
-
-
-def equations_in(jaxpr: Jaxpr) -> Iterator[JaxprEqn]:
-    """Every equation at any depth. Those of a jaxpr that is called twice come once."""
-    waiting, seen = [jaxpr], {id(jaxpr)}
-    while waiting:
-        for equation in waiting.pop().eqns:
-            yield equation
-            inner = {id(x): x for x in jaxprs_in_params(equation.params) if id(x) not in seen}
-            seen.update(inner)
-            waiting.extend(inner.values())
 
 
 def _approximation_behind(equation: JaxprEqn) -> str:

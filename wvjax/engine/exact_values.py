@@ -46,7 +46,7 @@ def greatest_exactly(
     if winner < 0:
         with exact(True):
             winner = int(in_floats.argmax())
-            return winner, float(trace(rows[winner])[""].lhs[0]), False
+            return winner, float(trace.at(rows[winner])[""].lhs[0]), False
     return winner, best, True
 
 

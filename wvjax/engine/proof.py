@@ -11,7 +11,7 @@ from wvjax.engine.claims import Claim
 from wvjax.engine.covering import halves_at
 from wvjax.engine.domains import Real
 from wvjax.engine.exact_form import exact_trace
-from wvjax.engine.intervals.evaluation import BATCH, Program
+from wvjax.engine.intervals.evaluation import Program
 from wvjax.engine.intervals.graph import Graph, Node
 from wvjax.engine.intervals.interpreter import IntervalWalk
 from wvjax.engine.walk import UndecidableError
@@ -45,11 +45,10 @@ def goals_of(claim: Claim, case: Case) -> Iterator[Goal]:
 class GoalOnBoxes:
     """A goal as a problem for `cover`."""
 
-    batch = BATCH
-
     def __init__(self, goal: Goal, case: Case, tol: float, dimension: int) -> None:
         self._goal, self._tol = goal, tol
         self._program = Program([goal.excess, goal.given], dimension)
+        self.batch = self._program.batch
         self._whole = ~case.real_columns
         self._geometric = np.zeros(case.dimension, bool)
         for variable in case.variables:

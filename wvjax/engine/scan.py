@@ -8,7 +8,7 @@ import numpy as np
 from jax import Array
 
 from wvjax.engine.claims import Trace
-from wvjax.engine.compiling import compile_for, cost_of
+from wvjax.engine.compiling import compile_for, cost_of, over_rows
 from wvjax.engine.statements import Score, score
 
 WORST = 64
@@ -36,7 +36,7 @@ class Scorer:
         # A small claim compiles so fast that optimising it pays whenever its points are many.
         work = max(cost.operations, _SMALL_CLAIM) * count
         rows = jax.ShapeDtypeStruct((self.chunk, dimension), np.float64)
-        self._executable = compile_for(work, jax.vmap(packed), rows)
+        self._executable = compile_for(work, over_rows(packed, trace.jaxpr.jaxpr), rows)
 
     def __call__(self, rows: np.ndarray) -> Score:
         padded = np.concatenate([rows, rows[:1].repeat(-len(rows) % self.chunk, axis=0)])

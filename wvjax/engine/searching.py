@@ -1,6 +1,7 @@
 """Maximise a function over domains: scan, climb from many starts, and judge the best in balls."""
 
 import contextlib
+import functools
 import numbers
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass
@@ -14,6 +15,7 @@ from jax import Array, lax
 from wvjax.engine import climbing
 from wvjax.engine.cases import Case, split_into_cases
 from wvjax.engine.claims import Claim
+from wvjax.engine.compiling import over_rows
 from wvjax.engine.domains import Domain, Real
 from wvjax.engine.progress import progress_bar
 from wvjax.engine.results import describe
@@ -130,9 +132,9 @@ class _Hunt:
 
             case = Judge.without_overflow(objective, case).case
         self._objective, self._case = objective, case
-        trace = objective.trace(case)
-        self._function: Callable[[Array], Any] = lambda row: trace(row)[""].lhs[0]
-        self._on_block = jax.jit(jax.vmap(self._function))
+        self._trace = trace = objective.trace(case)
+        self._on_rows = over_rows(lambda row: trace(row)[""].lhs[0], trace.jaxpr.jaxpr)
+        self._on_block = jax.jit(self._on_rows)
 
     def values(self, rows: np.ndarray) -> np.ndarray:
         padded = np.resize(rows, (-(-len(rows) // _BLOCK), _BLOCK, rows.shape[1]))
@@ -171,18 +173,19 @@ class _Hunt:
             advance(steps)
             return _Paths(rows[0].swapaxes(0, 1), values[0].T)
 
-        smooth = stand_in and stand_in.trace(case.with_variable("temperature", Real(0, 1)))
+        followed = self._trace
+        if stand_in is not None:
+            followed = stand_in.trace(case.with_variable("temperature", Real(0, 1)))
 
         def guide(unit: Array, temperature: Array) -> Any:
             row = case.from_unit(unit, jnp)
-            if smooth is None:
-                return self._function(row)
-            return smooth(jnp.append(row, temperature))[""].lhs[0]
+            return followed(row if stand_in is None else jnp.append(row, temperature))[""].lhs[0]
 
         def step(climb: climbing.Climb, count: Array) -> tuple[climbing.Climb, tuple[Array, Array]]:
-            slopes = jax.vmap(_slope(guide), (0, None))(climb.points, schedule.temperature(count))
+            slope = functools.partial(_slope(guide), temperature=schedule.temperature(count))
+            slopes = over_rows(slope, followed.jaxpr.jaxpr)(climb.points)
             here = case.from_unit(climb.points, jnp)
-            true, movable = jax.vmap(self._function)(here), jnp.asarray(case.real_columns)
+            true, movable = self._on_rows(here), jnp.asarray(case.real_columns)
             size = schedule.step_size(count)
             return climbing.advance(climb, true, slopes, movable, size), (here, true)
 
@@ -234,7 +237,7 @@ def _has_few_bits(rows: np.ndarray) -> Any:
     return (np.ldexp(np.frexp(rows)[0], 24) % 1 == 0).all(axis=1)
 
 
-def _slope(function: Callable[[Array, Array], Array]) -> Callable[[Array, Array], Any]:
+def _slope(function: Callable[[Array, Array], Array]) -> Callable[..., Any]:
     def slope(point: Array, temperature: Array) -> Any:
         # A `while` loop has only a forward derivative, and betainc has none in its parameters.
         for derivative in (jax.grad, jax.jacfwd):

@@ -8,6 +8,7 @@ from typing import Any, NamedTuple, TypeAlias
 
 import jax
 import jax.numpy as jnp
+import numpy as np
 from jax import Array
 
 
@@ -132,10 +133,10 @@ def score(parts: Mapping[str, Sides]) -> Score:
 
 def worst_entry(parts: Mapping[str, Sides]) -> tuple[str, float, float, float | None]:
     """The part, lhs, rhs and within of the entry that `score` reports, for concrete sides."""
-    excess = {name: _entry_scores(sides)[0] for name, sides in parts.items()}
+    excess = {name: np.asarray(jax.jit(_entry_scores)(sides)[0]) for name, sides in parts.items()}
     name = max(excess, key=lambda name: float(excess[name].max()))
     entry = excess[name].argmax()
-    lhs, rhs, _, within = parts[name]
+    lhs, rhs, _, within = jax.device_get(parts[name])
     return (
         name,
         float(lhs[entry]),

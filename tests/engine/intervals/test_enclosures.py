@@ -1,5 +1,6 @@
 """Every primitive's range and Taylor form must hold what ball arithmetic computes in the box."""
 
+import functools
 import math
 
 import jax
@@ -12,7 +13,7 @@ from jax import lax
 from wvjax.engine.balls import scalars
 from wvjax.engine.balls.interpreter import BallWalk, Budget, exact_balls
 from wvjax.engine.intervals import forms
-from wvjax.engine.intervals.evaluation import BATCH, Program
+from wvjax.engine.intervals.evaluation import Program
 from wvjax.engine.intervals.graph import Graph
 from wvjax.engine.intervals.interpreter import IntervalWalk, without_subnormals
 from wvjax.engine.intervals.kernels import KERNELS
@@ -90,18 +91,23 @@ def enclosure(function, boxes):
     with exact(True):
         jaxpr = jax.make_jaxpr(lambda row: function(*row) + 0.0)(np.zeros(2))
     (output,) = IntervalWalk(Graph()).outputs(jaxpr, [True, True])
-    return Program([output.item()], 2)(boxes)[0]
+    program = Program([output.item()], 2)
+    batches = np.split(boxes, range(program.batch, len(boxes), program.batch))
+    return jax.tree.map(lambda *fields: np.hstack(fields), *(program(x)[0] for x in batches))
 
 
+@functools.cache
 def offsets():
     """Each point's ε, in the frame that the variables' own forms define."""
-    low, high = without_subnormals(*np.resize(BOXES, (BATCH, 2, 2)).transpose(1, 2, 0))
-    for i, direction in enumerate(np.eye(2)):
-        form = jax.device_get(forms.variable(low[i], high[i], direction))
-        yield [
+    low, high = without_subnormals(*BOXES.transpose(1, 2, 0))
+    frames = jax.device_get([*map(forms.variable, low, high, np.eye(2))])
+    return [
+        [
             (arb(x) - centre) / slope if slope else arb(0)
-            for x, centre, slope in zip(POINTS[:, i], form.centre, form.slopes[i], strict=False)
+            for x, centre, slope in zip(POINTS[:, i], form.centre, form.slopes[i], strict=True)
         ]
+        for i, form in enumerate(frames)
+    ]
 
 
 @pytest.mark.parametrize("name", FUNCTIONS)

@@ -33,6 +33,7 @@ class Program:
     """
 
     def __init__(self, outputs: Sequence[Node], dimension: int) -> None:
+        self.batch = BATCH
         self._outputs = outputs
         self._directions = np.eye(max(2, dimension))
         self._false, self._true = (self._constant(truth, truth) for truth in (0.0, 1.0))
@@ -46,7 +47,7 @@ class Program:
         self._uses = Counter([*outputs, *(x for node in nodes for x in node.inputs)])
 
     def __call__(self, boxes: np.ndarray) -> list[Form]:
-        """The outputs on at most `BATCH` boxes, in NumPy arrays."""
+        """The outputs on at most `batch` boxes, in NumPy arrays."""
         values = self._values(boxes, self._uses.copy())
         return [
             jax.tree.map(lambda field: np.asarray(field)[..., : len(boxes)], values[node])
@@ -64,10 +65,11 @@ class Program:
             node = source
 
     def _constant(self, low: float, high: float) -> Form:
-        return forms.variable(np.full(BATCH, low), np.full(BATCH, high), 0 * self._directions[0])
+        lows, highs = np.full(self.batch, low), np.full(self.batch, high)
+        return forms.variable(lows, highs, 0 * self._directions[0])
 
     def _values(self, boxes: np.ndarray, uses_left: Counter[Node]) -> dict[Node, Form]:
-        padded = np.resize(boxes, (BATCH, *boxes.shape[1:]))
+        padded = np.resize(boxes, (self.batch, *boxes.shape[1:]))
         low, high = without_subnormals(*padded.transpose(1, 2, 0))
         values, waiting = dict(self._constants), list(self._outputs)
         while waiting:
