@@ -1,7 +1,7 @@
 import jax.numpy as jnp
 import pytest
 
-from wvjax import Each, Integer, Real, gap
+from wvjax import Each, Integer, Real, Vector, gap
 from wvjax.engine.domains import Committee
 from wvjax.engine.searching import search
 
@@ -38,6 +38,13 @@ def test_an_integer_does_not_wrap_round():
     assert found.path["n"].dtype == int
 
 
+def test_a_maximum_that_balls_cannot_judge_is_not_passed_over():
+    # Balls cannot sort e and e, though they can judge every point with no tie.
+    found = search(lambda k: jnp.sort(jnp.exp(k))[0], {"k": Vector(Integer(0, 1), 2)}, **QUICK)
+    assert (found.point, found.confirmed) == ({"k": [1, 1]}, False)
+    assert found.value == pytest.approx(jnp.e, rel=1e-15)
+
+
 def test_a_function_with_no_derivative_is_climbed():
     found = search(lambda x: -((jnp.nextafter(x, 2) - 0.3) ** 2), {"x": Real(0, 1)}, **QUICK)
     assert found.point["x"] == pytest.approx(0.3, abs=1e-5)
@@ -63,6 +70,7 @@ def test_a_near_tie_does_not_pass_for_a_tie():
         (lambda x: jnp.stack([x, x]), {"x": Real(0, 1)}, "one number"),
         (lambda x: x + 1j, {"x": Real(0, 1)}, "not complex"),
         (lambda x: x, {"x": (0, 1)}, "domains must map"),
+        (lambda n: n**5 * jnp.ones(2)[n % 2], {"n": Integer(1, 10**6)}, "an integer overflows"),
         (lambda x: x * jnp.nan, {"x": Real(0, 1)}, "at every point"),
     ],
 )

@@ -123,14 +123,25 @@ def _as_claim(function: Callable[..., Any], domains: Mapping[str, Domain], *more
     return Claim(sides, name, domains)
 
 
+def _without_overflow(objective: Claim, case: Case) -> Case:
+    # Ball arithmetic is slow to import.
+    from wvjax.engine.balls.interpreter import OVERFLOW
+    from wvjax.engine.confirm import Judge
+
+    judge = Judge.without_overflow(objective, case)
+    # Floats would rank the points by values that have wrapped round.
+    if (row := judge.overflowing_row) is not None:
+        place = describe(judge.case.point(row))
+        raise ValueError(f"{objective.name} cannot be searched: at {place} {OVERFLOW}")
+    return judge.case
+
+
 class _Hunt:
     """The search within one case."""
 
     def __init__(self, objective: Claim, case: Case) -> None:
         if not case.real_columns.all():
-            from wvjax.engine.confirm import Judge  # Ball arithmetic is slow to import.
-
-            case = Judge.without_overflow(objective, case).case
+            case = _without_overflow(objective, case)
         self._objective, self._case = objective, case
         self._trace = trace = objective.trace(case)
         self._on_rows = over_rows(lambda row: trace(row)[""].lhs[0], trace.jaxpr.jaxpr)
