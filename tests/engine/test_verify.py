@@ -2,6 +2,7 @@
 
 import json
 import math
+import sys
 from fractions import Fraction
 
 import jax
@@ -225,6 +226,13 @@ def test_a_claim_needs_no_variables():
     assert check(lambda: (jnp.exp(-70.0), jnp.exp(-77.0))).verdict == "refuted"
 
 
+def test_any_static_value_can_be_written_as_json():
+    result = check(lambda xp, table: (xp.exp(1.0), 2), xp=Each(jnp), table=Each({(1, 2): math.inf}))
+    written = json.loads(json.dumps(result.to_dict(), allow_nan=False))
+    assert written["witness"] == written["tightest"]["point"]
+    assert written["witness"] == {"xp": "jax.numpy", "table": {"(1, 2)": "inf"}}
+
+
 def test_a_limit_must_shrink_at_its_rate():
     def limit(rate):
         return lambda n: Equal(n * jnp.log1p(1 / n), 1, within=1 / n**rate)
@@ -270,6 +278,8 @@ def test_a_verdict_never_rests_on_float32():
         (lambda x: AtMost(x, 1, given=x), "given must be true or false"),
         (lambda x: (jnp.zeros(0), x), "empty"),
         (lambda x: (jax.pure_callback(math.sin, x, x), 1), "cannot be compiled"),
+        (lambda x: (jax.pure_callback(math.log, x, -x, vmap_method="sequential"), 1), "or run"),
+        (lambda x: sys.exit(0), "SystemExit"),
         (lambda x: (x > 2, x > 3), "two truths"),
         (lambda x: (AtMost(x, 1), AtMost(0, x)), "AtMost where a number"),
         (lambda x: (x.nothing, 1), "AttributeError"),

@@ -95,7 +95,7 @@ def certify(
     from wvjax.engine.certification import Certification, Scope, certify_claim, unproved
     from wvjax.engine.covering import INTERRUPTED, Limits
 
-    if not (n is None or (isinstance(n, numbers.Integral) and n >= 1)):
+    if isinstance(n, bool) or not (n is None or (isinstance(n, numbers.Integral) and n >= 1)):
         raise ValueError(f"n must be a whole number of at least 1, not {n!r}")
     wanted: Any = certifiable_claims() if claims is None else claims
     alone = isinstance(wanted, str) or not isinstance(wanted, Iterable)

@@ -4,7 +4,7 @@ import itertools
 import math
 import numbers
 from collections.abc import Callable, Mapping, Sequence
-from dataclasses import asdict, dataclass, field, replace
+from dataclasses import dataclass, field, replace
 from typing import Any, Literal
 
 import jax
@@ -78,7 +78,7 @@ class Certification:
 
     def to_dict(self) -> dict[str, Any]:
         """The result for strict JSON: numbers that are not finite become strings."""
-        return dict(for_json(asdict(self)))
+        return dict(for_json(vars(self)))
 
     def details(self) -> list[str]:
         if self.witness is not None:

@@ -59,7 +59,7 @@ class Claim:
             jaxpr, shapes = jax.make_jaxpr(
                 lambda row: parts_of(self.function(**case.arguments(row))), return_shape=True
             )(jax.ShapeDtypeStruct((case.dimension,), jnp.float64))
-        except Exception as problem:
+        except (Exception, SystemExit) as problem:
             raise ValueError(f"{self.name} cannot be traced: {_cause(problem)}") from problem
         return Trace(jaxpr, jax.tree.structure(shapes))
 
@@ -118,7 +118,7 @@ def _check_parameters(name: str, function: Callable[..., Any], variables: list[s
         ) from None
 
 
-def _cause(problem: Exception) -> str:
+def _cause(problem: BaseException) -> str:
     if isinstance(problem, jax.errors.JAXTypeError | jax.errors.JAXIndexError):
         return (
             "it needs the value of a traced variable. Use jax.numpy for math and NumPy, "

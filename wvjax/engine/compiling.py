@@ -1,5 +1,6 @@
 """How much a jaxpr will cost, and compiling it no harder than that deserves."""
 
+import contextlib
 import functools
 import math
 from collections.abc import Callable, Iterator
@@ -76,6 +77,16 @@ def compile_for(operations: float, function: Callable[..., Any], *arguments: Any
     """An executable for arguments like these, which will do about `operations` in all its calls."""
     options = _quick_options() if operations < _WORTH_OPTIMISING else None
     return jax.jit(function).lower(*arguments).compile(options)
+
+
+@contextlib.contextmanager
+def failures_as_bad_input(name: str) -> Iterator[None]:
+    """A function that XLA cannot compile or run, for want of memory say, gets one message."""
+    try:
+        yield
+    except (NotImplementedError, jax.errors.JaxRuntimeError) as problem:
+        cause = str(problem).strip().split("\n")[0]
+        raise ValueError(f"{name} cannot be compiled or run: {cause}") from problem
 
 
 @functools.cache

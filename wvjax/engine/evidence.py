@@ -2,7 +2,6 @@
 
 from collections.abc import Callable, Iterator
 
-import jax
 import numpy as np
 
 from wvjax.engine import sampling
@@ -35,11 +34,7 @@ class Evidence:
         # Each rounded row has many variants, which must not outnumber the scan's own points.
         self._to_round = max(1, count // 64)
         self._trace = claim.trace(case)
-        try:
-            self._scorer = Scorer(self._trace, case.dimension, count)
-        except (NotImplementedError, jax.errors.JaxRuntimeError) as problem:
-            cause = str(problem).strip().split("\n")[0]
-            raise ValueError(f"{claim.name} cannot be compiled: {cause}") from problem
+        self._scorer = Scorer(self._trace, case.dimension, count)
         self._judged: set[bytes] = set()
         self._inside: set[bytes] = set()
         self._outside: set[bytes] = set()

@@ -2,7 +2,7 @@
 
 import html
 import math
-from dataclasses import asdict, dataclass
+from dataclasses import dataclass
 from typing import Any, Literal, Protocol, TypeVar
 
 
@@ -48,7 +48,8 @@ class Result:
 
     def to_dict(self) -> dict[str, Any]:
         """The result for strict JSON: numbers that are not finite become strings."""
-        return dict(for_json(asdict(self)))
+        # `asdict` would copy the values of an `Each`, which may be anything.
+        return dict(for_json(vars(self) | {"tightest": self.tightest and vars(self.tightest)}))
 
     def details(self) -> list[str]:
         """Lines that say where the claim failed or was tightest, and what qualifies the verdict."""
@@ -133,7 +134,7 @@ def describe(point: dict[str, Any], *, exactly: bool = False, entries: int = 12)
 
 def for_json(value: Any) -> Any:
     if isinstance(value, dict):
-        return {name: for_json(item) for name, item in value.items()}
+        return {_key(name): for_json(item) for name, item in value.items()}
     if isinstance(value, list | tuple):
         return [for_json(item) for item in value]
     if hasattr(value, "tolist"):
@@ -143,3 +144,7 @@ def for_json(value: Any) -> Any:
     if value is None or isinstance(value, str | int | float):
         return value
     return str(getattr(value, "__name__", value))
+
+
+def _key(name: Any) -> Any:
+    return name if name is None or isinstance(name, str | int) else str(name)

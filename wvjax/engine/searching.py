@@ -15,7 +15,7 @@ from jax import Array, lax
 from wvjax.engine import climbing
 from wvjax.engine.cases import Case, split_into_cases
 from wvjax.engine.claims import Claim
-from wvjax.engine.compiling import over_rows
+from wvjax.engine.compiling import failures_as_bad_input, over_rows
 from wvjax.engine.domains import Domain, Real
 from wvjax.engine.progress import progress_bar
 from wvjax.engine.results import describe
@@ -88,6 +88,7 @@ def search(
     cases, found = split_into_cases(domains), []
     with (
         jax.enable_x64(True),
+        failures_as_bad_input(objective.name),
         progress_bar("Climbing", len(cases) * steps, show=progress) as advance,
     ):
         for number, case in enumerate(cases):
@@ -149,10 +150,7 @@ class _Hunt:
 
     def values(self, rows: np.ndarray) -> np.ndarray:
         padded = np.resize(rows, (-(-len(rows) // _BLOCK), _BLOCK, rows.shape[1]))
-        try:
-            values = np.concatenate([self._on_block(block) for block in padded])[: len(rows)]
-        except NotImplementedError as problem:
-            raise ValueError(f"{self._objective.name} cannot be compiled: {problem}") from problem
+        values = np.concatenate([self._on_block(block) for block in padded])[: len(rows)]
         return np.where(np.isnan(values), -np.inf, values)
 
     def starts(self, count: int, points: int, seed: list[int]) -> np.ndarray:

@@ -11,6 +11,7 @@ import numpy as np
 from wvjax.engine.balls.interpreter import Budget
 from wvjax.engine.cases import split_into_cases
 from wvjax.engine.claims import Claim
+from wvjax.engine.compiling import failures_as_bad_input
 from wvjax.engine.evidence import Evidence, tightness_of
 from wvjax.engine.progress import progress_bar
 from wvjax.engine.results import Report, Result, describe
@@ -29,7 +30,7 @@ Runner = Callable[[Sequence[Claim], int, float], Iterator[tuple[Claim, Result]]]
 
 def in_turn(claims: Sequence[Claim], seed: int, effort: float) -> Iterator[tuple[Claim, Result]]:
     for claim in claims:
-        with jax.enable_x64(True):
+        with jax.enable_x64(True), failures_as_bad_input(claim.name):
             result = _verify(claim, seed, effort)
         yield claim, result
 
