@@ -12,9 +12,8 @@ from wvjax.engine.confirm import Judge, Standing
 from wvjax.engine.sampling import sample
 
 
-def standings(statement, rows=None):
+def standings(statement, rows):
     (case,) = split_into_cases(statement.domains)
-    rows = next(sample(case, 8, [0])) if rows is None else rows
     judged = [judgement.standing for judgement in Judge(statement, case).judge(rows, Budget(1e8))]
     assert len(judged) == len(rows)
     return judged
@@ -22,9 +21,12 @@ def standings(statement, rows=None):
 
 @pytest.mark.parametrize("name", ["theorem_1_upper_large", "theorem_1_lower_large"])
 def test_theorem_1_is_proved_in_balls_on_large_committees(name):
-    judged = standings(getattr(large_committees, name))
-    # One row has every p at ½.
-    assert judged.count(Standing.PASSES) >= len(judged) - 1
+    statement = getattr(large_committees, name)
+    sampled = next(sample(*split_into_cases(statement.domains), 8, [0]))
+    coins = np.repeat([[0.5 + 2.0**-52], [0.5 + 2.0**-39]], 2000, axis=1)
+    judged = standings(statement, np.concatenate([sampled, coins]))
+    # One sampled row has every p at ½, and the first coins are within rounding of that.
+    assert judged.count(Standing.PASSES) >= len(judged) - 2
     assert set(judged) <= {Standing.PASSES, Standing.OUTSIDE}
 
 
