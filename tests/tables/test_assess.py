@@ -102,6 +102,14 @@ def test_new_votes(judges):
             judges.decide(votes, **options)
 
 
+def test_new_votes_are_read_as_the_assessed_ones_were():
+    table = {"key": [1, 0, 1], "set": [1, 0, 1], "a": [0, 1, 1], "b": [0, 1, 0], "c": [1, 0, 0]}
+    found = wvjax.assess(table, columns={"truth": "key"}, ignore="set")
+    assert found.decide(table, rule="majority").equals(found.decide(rule="majority"))
+    found = wvjax.assess({"item": [0] * 3, "voter": ["gold", "model", "vote"], "vote": [1, 0, 1]})
+    assert found.decide({"gold": 1, "model": 1, "vote": 1}, rule="majority")["margin"][0] == 3
+
+
 def test_with_no_truth_no_error_is_promised():
     grid, truth = crowd(np.random.default_rng(0), 1500, [0.95, 0.7, 0.6, 0.6, 0.6, 0.2])
     found = wvjax.assess(as_frame(grid))

@@ -152,6 +152,78 @@ def test_a_last_vote_is_not_taken_for_a_header(saved, words):
     assert len(content(read_votes(saved(rows)))[0]) == 8
 
 
+@pytest.mark.parametrize("title", ["", "Votes by model, task, and judge\n"])
+def test_an_item_with_a_usual_name_is_no_header(saved, title):
+    table = read_votes(
+        saved(f"{title}word,a,b,c\nimage,1,0,1\ngold,0,1,1\nmodel,1,1,0\nz,0,0,0\n"),
+        truth=saved("image,1\ngold,0\nmodel,1\n", "truth.csv"),
+    )
+    assert table.voters == ["a", "b", "c"]
+    assert content(table)[1] == {"image": 1, "gold": -1, "model": 1, "z": 0}
+
+
+@pytest.mark.parametrize("item", [[], ["picture"]])
+@pytest.mark.parametrize(
+    "voters", ["x y z", "text image audio", "ann No doc", "1 2 3", "expert model prediction"]
+)
+def test_voters_may_have_any_names(saved, item, voters):
+    grid = ["101", "001", "110", "010", "111"]
+    rows = [[f"q{i}"] * len(item) + list(row) for i, row in enumerate(grid)]
+    table = read_votes(saved([item + voters.split(), *rows]))
+    assert (set(table.voters), len(table.votes.item)) == (set(voters.split()), 15)
+
+
+@pytest.mark.parametrize(
+    ("data", "votes"),
+    [
+        ("q,1.0,\nx,0,1\nw,1,0\nz,0,0\nv,0,1\n", 9),
+        ("q,CAT,\nx,dog,cat\nw,dog,dog\nz,dog,cat\nv,dog,cat\n", 9),
+        ("pic,j1,j2\nx,0,1\nw,1,0\npic,j1,j2\nz,0,0\n", 6),
+    ],
+)
+def test_named_columns_lose_a_header_and_never_a_vote(saved, data, votes):
+    assert len(read_votes(saved(data), columns="item,a,b").votes.item) == votes
+
+
+@pytest.mark.parametrize(
+    ("data", "note"),
+    [
+        ("item,a,label,truth\nx,1,0,0\nz,0,1,1\n", "Read as voters: 'label'"),
+        ("id,model,pred,label\n1,a,0,0\n1,b,1,0\n2,a,1,1\n2,b,0,1\n", "left out: 'pred'"),
+        ("name,q1,q2\nann,1,0\nbo,0,0\ntruth,1,0\n", "transpose"),
+        ("item,a,b\nx,toxic,none\nz,none,toxci\n", "'none' was read as a missing vote"),
+    ],
+)
+def test_a_doubtful_reading_is_pointed_out(saved, data, note):
+    assert note in read_votes(saved(data)).notes[0]
+
+
+def test_truths_never_slip_onto_other_items(saved):
+    frame = pd.DataFrame({"id": [1, 2, 3], "a": [1, 0, 1], "b": [0, 0, 1]})
+    truth = pd.Series([1, 0, 0])
+    for votes, given_truth, message in [
+        (frame, truth, "could mean the rows"),
+        (frame, truth[1:].to_frame("truth"), "could mean the rows"),
+        (frame[["a", "b"]].set_axis([1, 0, 1]), {0: 1, 1: 0}, "no names for its items"),
+        (saved("a,b\n1,0\n0,0\n1,1\n"), truth, "no names for its items"),
+    ]:
+        with pytest.raises(ValueError, match=message):
+            read_votes(votes, truth=given_truth)
+    assert content(read_votes(frame, truth=truth.set_axis(frame["id"])))[1]["1"] == 1
+    by_id = saved("id,question,truth\n2,Why?,1\n", "truth.csv")
+    assert content(read_votes(frame, truth=by_id))[1]["2"] == 1
+
+
+def test_a_frames_index_is_never_a_voter():
+    frame = pd.DataFrame({"a": [1, 0], "b": [0, 0]}).rename_axis("k")
+    assert read_votes(frame).voters == ["a", "b"]
+
+
+def test_a_cell_may_have_several_lines(saved):
+    table = read_votes(saved([["item", "a", "b"], ['say\n"hi", 1,0', 1, 0], ["z", 0, 1]]))
+    assert table.items.tolist() == ["z", 'say\n"hi", 1,0']
+
+
 def test_names_that_differ_by_a_slip_are_pointed_out(saved):
     table = read_votes(saved("item,voter,vote\nx,Ann,1\ny,ann.,0\ny,Bo,1\n"))
     assert table.notes == ["Names that are nearly alike, and were kept apart: 'Ann', 'ann.'."]
@@ -222,6 +294,14 @@ def test_numbered_items_are_not_taken_for_votes(tmp_path_factory, more, words, h
         ("a,x,1\nb,x,0\na,y,1\n", {}, "row 1: .* --columns voter,item,vote"),
         ("1,0,1\n0,0,1\n1,1,1\n", {}, "row 1: .* no header"),
         ("item,a,b,label\nx,1,0,1\ny,0,0,0\n", {}, "row 1: .* could be the truth or a voter"),
+        ("item,expert,model,label\nx,1,0,1\nz,0,0,0\n", {}, "--columns truth=label"),
+        ("item,ann,y\nx,1,0\nz,0,0\n", {}, "--columns truth=y"),
+        ("item,a,Truth (mine)\nx,1,0\n", {}, r"--columns truth='Truth \(mine\)'"),
+        ("item,model,vote\nx,1,0\nz,0,1\n", {}, "could name the voters or hold"),
+        ("x,1,0\ny,0,1\n", {}, "row 1: .* no header"),
+        ('item\ta\n"x\t1\n"y\t0\nz\t1\n', {}, "row 2: a quotation mark does not enclose"),
+        ("task,worker,label\nx,a,1\nx,b,0\n", {"columns": "voter,item,vote"}, "'task' the voter"),
+        ("item,a,b\nx,1,0\n", {"columns": 3}, "columns must be names"),
         ("item,a,gold,truth\nx,1,0,1\n", {}, "row 1: .* could each be the truth"),
         ("item,who,vote\nx,a,1\nx,b,0\ny,a,0\n", {}, "row 1: .* --columns voter=NAME"),
         ("item,voter,said\nx,a,1\nx,b,0\ny,a,0\n", {}, "row 1: .* --columns vote=NAME"),

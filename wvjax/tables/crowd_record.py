@@ -85,7 +85,7 @@ class Assessment(Reported):
                 the table that was assessed.
             rule: A rule's name, which is then fitted on all the labelled items and has no bound.
                 The default is the recommended rule, with the very weights that were bounded.
-            columns, abstain, ignore: As for `assess`.
+            columns, abstain, ignore: As for `assess`. What it was told of a column or a word holds.
         """
         fitted = self._recommended if rule is None else fit(checked_rule(rule), self._records)
         table, known = self._table, self._table.voters
@@ -94,13 +94,15 @@ class Assessment(Reported):
             table = read_votes(votes, like=table, **options)
         name = rule or self.recommendation.rule
         strangers = sorted(set(table.voters) - set(known))
-        if strangers and name not in ("majority", "constant"):
+        # The bound is for the assessed voters, so by default even a majority owns up to others.
+        if strangers and (rule is None or name not in ("majority", "constant")):
             if len(strangers) == len(table.voters):
                 raise ValueError(
                     f"none of the voters {listing(strangers)} was assessed; the assessment has "
                     f"{listing(known)}"
                 )
-            message = f"these voters were not assessed, and count for nothing: {listing(strangers)}"
+            weight = "count as the others do" if name == "majority" else "count for nothing"
+            message = f"these voters were not assessed, and {weight}: {listing(strangers)}"
             warnings.warn(message, stacklevel=2)
         return decisions(table, fitted, known, stranger=float(name == "majority"))
 

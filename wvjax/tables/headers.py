@@ -1,11 +1,16 @@
 """Which row of a sheet is its header, and what the usual names in one mean."""
 
+import itertools
 import re
+import shlex
 from collections.abc import Mapping, Sequence
 from typing import NamedTuple, TypeAlias
 
 import numpy as np
+import pandas as pd
 
+from wvjax.tables.labels import Marks, commonest, folded
+from wvjax.tables.report import visible
 from wvjax.tables.sheets import Sheet, text_of
 
 Columns: TypeAlias = str | Sequence[str] | Mapping[str, str] | None
@@ -22,12 +27,12 @@ _NAMES = {
     "decision class value",
     "truth": "truth gold groundtruth gt truelabel goldlabel truthlabel goldstandard goldanswer "
     "groundtruthlabel goldenlabel trueanswer trueclass correctlabel correctanswer target actual "
-    "expected y ytrue",
+    "expected ytrue",
     NUMBER: "id index row no nr number unnamed0",
 }
 _ROLE_OF = {name: role for role, names in _NAMES.items() for name in names.split()} | {"": NUMBER}
 # These have a role in a header, but are no sign that a row is one.
-_VOTES_TOO = {"", "no", "y"}
+_VOTES_TOO = {"", "no"}
 _MAX_TITLE_ROWS = 30
 _SAMPLE_ROWS = 2000
 
@@ -79,10 +84,17 @@ def listing(names: Sequence[str], most: int = 8) -> str:
     return shown + f" and {len(names) - most:,} more" * (len(names) > most)
 
 
+def option(role: str, name: str) -> str:
+    """The option that gives a column a role, ready to paste into a shell."""
+    return f"--columns {role}={shlex.quote(visible(name))}"
+
+
 def _parsed(columns: Columns) -> tuple[list[str] | None, dict[str, str]]:
     """`columns` as names for all the columns, or as roles for some that the header names."""
     if columns is None:
         return None, {}
+    if not (isinstance(columns, str) or pd.api.types.is_list_like(columns)):
+        raise ValueError(f"columns must be names, as in 'voter,item,vote', not {columns!r:.40}")
     if not isinstance(columns, Mapping):
         names = [text_of(x) for x in (columns.split(",") if isinstance(columns, str) else columns)]
         if not any("=" in name for name in names):
@@ -98,16 +110,24 @@ def _parsed(columns: Columns) -> tuple[list[str] | None, dict[str, str]]:
 
 
 def header_row(sheet: Sheet) -> int:
-    """The first row that fills most of the columns and has the most usual names."""
+    """Of the rows that fill most of the columns, the first that has the most usual names."""
     used = np.count_nonzero(sheet.cells[:_SAMPLE_ROWS], axis=0) > 1
 
-    def merit(index: int) -> tuple[bool, int, int]:
+    def filled(index: int) -> int:
         # A frame's index is saved under an empty name.
-        filled = np.count_nonzero(sheet.cells[index, 1:][used[1:]]) + used[0]
-        wide = 2 * filled > used.sum() and np.count_nonzero(sheet.cells[index]) > 1
-        return bool(wide), len(roles_in(sheet, index)), int(filled)
+        return int(np.count_nonzero(sheet.cells[index, 1:][used[1:]]) + used[0])
 
-    return max(range(min(len(sheet.cells), _MAX_TITLE_ROWS + 1)), key=merit)
+    def merit(index: int) -> tuple[bool, int, int]:
+        wide = 2 * filled(index) > used.sum() and np.count_nonzero(sheet.cells[index]) > 1
+        return bool(wide), len(roles_in(sheet, index)), filled(index)
+
+    def above_votes(index: int) -> bool:
+        return len(roles_in(sheet, index)) > 1 or not _looks_like_data(sheet, index)
+
+    # A full row above the votes beats one among them whose item is named 'image' or 'gold'.
+    rows = range(min(len(sheet.cells), _MAX_TITLE_ROWS + 1))
+    full = [i for i in itertools.takewhile(above_votes, rows) if filled(i) == used.sum()]
+    return max([i for i in full if merit(i)[0]] or rows, key=merit)
 
 
 def roles_in(sheet: Sheet, index: int) -> set[str]:
@@ -125,10 +145,20 @@ def _recurring(sheet: Sheet, index: int) -> np.ndarray:
 
 
 def _looks_like_data(sheet: Sheet, index: int) -> bool:
+    row = sheet.cells[index]
     names = [name for name in sheet.row(index) if name]
+    if len(names) < 2 or _counts_up(names) or _counts_up(names[1:]):
+        return False
+    # In a table of a few rows, a label may stand again only in another column.
+    sample = sheet.cells[: index + _SAMPLE_ROWS]
+    echoed = np.isin(row[row != 0][1:], sample[(sample != row).any(axis=1), 1:]).all()
+    return bool(_recurring(sheet, index).any() or (echoed and len(names) > 2))
+
+
+def _counts_up(names: list[str]) -> bool:
+    """Whether these are the names of numbered voters."""
     counting = [[str(start + i) for i in range(len(names))] for start in (0, 1)]
-    numbered = len(names) > 2 and names in counting
-    return len(names) > 1 and not numbered and bool(_recurring(sheet, index).any())
+    return len(names) > 2 and names in counting
 
 
 def split_header(sheet: Sheet) -> tuple[Sheet, list[str], str]:
@@ -157,10 +187,12 @@ def _named_by_user(sheet: Sheet, listed: list[str]) -> Table:
                 f"columns has {len(listed)} names, but {sheet.name} has "
                 f"{len(sheet.header) - 1} columns"
             )
+        _check_order(sheet.header[extra:], listed, sheet.name)
         return Table(sheet, sheet.header[:extra] + listed, sheet.name, {}, [])
     first, notes = 0, []
-    while first < min(_MAX_TITLE_ROWS, len(sheet.cells) - 3) and _is_heading(sheet, first):
-        if np.count_nonzero(sheet.cells[first]) >= len(listed):
+    while first < min(_MAX_TITLE_ROWS, len(sheet.cells) - 1) and _is_heading(sheet, first):
+        if len(header := [name for name in sheet.row(first) if name]) >= len(listed):
+            _check_order(header, listed, sheet.place(first))
             notes.append(f"Row {sheet.lines[first]} was taken for a header, and holds no votes.")
         first += 1
     body = sheet.take(np.s_[first:])
@@ -173,21 +205,35 @@ def _named_by_user(sheet: Sheet, listed: list[str]) -> Table:
             f"{body.place(longest)}: there are {used[-1] + 1 - used[0]} columns, but --columns "
             f"names {len(listed)}; write - for a column to leave out"
         )
+    if notes:
+        body = body.take((body.cells != sheet.cells[first - 1]).any(axis=1))
     names = ([""] * start + listed + [""] * width)[:width]
     return Table(body, names, sheet.name, {}, notes)
 
 
+def _check_order(header: list[str], listed: list[str], place: str) -> None:
+    """Voters and items that change places would still make a table, but the wrong one."""
+    roles = [role_of(name) for name in listed]
+    for name, role in zip(header, roles, strict=False):
+        if {role_of(name), role} == {"item", "voter"} and role_of(name) in roles:
+            raise ValueError(
+                f"{place}: --columns makes the column {name!r:.40} the {role}; list the columns "
+                f"in their order, or if that is meant, pass {option(str(role), name)}"
+            )
+
+
 def _is_heading(sheet: Sheet, index: int) -> bool:
     """Whether a row is a title or a header, in a file whose columns the user has named."""
-    if _recurring(sheet, index).any():
+    below = sheet.take(np.s_[index + 1 : index + _SAMPLE_ROWS])
+    below = below.take((below.cells != sheet.cells[index]).any(axis=1))
+    words = {i: folded(name) for i, name in enumerate(sheet.row(index)) if name}
+    cells = Marks(below, list(range(below.cells.shape[1])), [])
+    labels = ["0", "1", *list(commonest([cells], ()))[:2]]
+    # A heading has words of its own, where a vote in another spelling does not.
+    if any(word in labels or word in _spellings_in(below, i) for i, word in words.items()):
         return False
-    below = sheet.cells[index + 1 : index + _SAMPLE_ROWS]
-    filled = np.count_nonzero(sheet.cells[index])
-    if filled < np.count_nonzero(below, axis=1)[len(below) // 2 :].min():
-        return True
-    # A header has words of its own, where a vote in another letter case does not.
-    lower = {sheet.texts[code].casefold() for code in np.unique(below)}
-    words = [name.casefold() for name in sheet.row(index) if name]
-    return all(word not in lower and not any(map(str.isdigit, word)) for word in words) or (
-        len(roles_in(sheet, index)) > 1
-    )
+    return len(below.cells) > 2 or len(words) == 1 or len(roles_in(sheet, index)) > 1
+
+
+def _spellings_in(sheet: Sheet, column: int) -> set[str]:
+    return {folded(sheet.texts[code]) for code in np.unique(sheet.cells[:, column])}

@@ -61,12 +61,13 @@ class Labels:
         row, column = divmod(int(unknown.argmax()), unknown.shape[1])
         cells = marks.cells[:, column]
         word, name = marks.sheet.texts[cells[row]], marks.names[column]
-        whole_column = unknown[cells != 0, column].all() and len(marks.columns) > 1
-        remedy = (
-            f"if that column holds no votes, pass --ignore {name!r:.40}"
-            if whole_column
-            else f"correct it, or pass --abstain {word!r:.40} if it stands for no answer"
-        )
+        mostly = unknown[cells != 0, column].mean() > 0.5
+        if mostly and len(marks.columns) > 1:
+            remedy = f"if that column holds no votes, pass --ignore {name!r:.40}"
+        else:
+            remedy = "use the same two throughout"
+        if not mostly or len(np.unique(cells[unknown[:, column]])) == 1:
+            remedy += f"; if the word stands for no answer, pass --abstain {word!r:.40}"
         return (
             f"{marks.sheet.place(row)}: {word!r:.40} in column {name!r:.40} is a third label, "
             f"beside {text_of(self.no)!r:.40} and {text_of(self.yes)!r:.40}; {remedy}"
@@ -97,9 +98,28 @@ def commonest(marks: Iterable[Marks], abstain: Sequence[str]) -> dict[str, Any]:
     marked = set(map(folded, abstain))
     found = [spelling for spelling, _ in totals.most_common() if spelling not in marked]
     words = [spelling for spelling in found if spelling not in MISSING]
-    if len(words) == 1 and words[0] not in _SYNONYMS and not _NUMBER.fullmatch(words[0]):
+    if len(words) == 1 and _is_own_word(words[0]):
         words += [spelling for spelling in found if spelling in _MAYBE_WORDS][:1]
     return {spelling: written[spelling] for spelling in words}
+
+
+def _is_own_word(spelling: str) -> bool:
+    return spelling not in _SYNONYMS and not _NUMBER.fullmatch(spelling)
+
+
+def notes_on_labels(labels: Labels, marks: Marks, abstain: Sequence[str]) -> list[str]:
+    """Beside the user's own words, NA and None could be either a label or a missing vote."""
+    words = {folded(text_of(word)): text_of(word) for word in (labels.no, labels.yes)}
+    if not all(map(_is_own_word, words)):
+        return []
+    texts = marks.sheet.texts
+    found = {folded(texts[x]): texts[x] for x in np.flatnonzero(_counts(marks.cells, len(texts)))}
+    return [
+        f"{found[word]!r} was read as a label, since there is only one other."
+        if word in words
+        else f"{found[word]!r} was read as a missing vote, since there are two other labels."
+        for word in sorted((_MAYBE_WORDS & set(found)) - set(map(folded, abstain)))
+    ]
 
 
 def find_labels(marks: Sequence[Marks], abstain: Sequence[str]) -> Labels:

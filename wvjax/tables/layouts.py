@@ -1,17 +1,23 @@
 """Which columns hold the items, the voters, the votes and the truth."""
 
+import re
 from collections.abc import Sequence
 from dataclasses import dataclass, field
 from typing import NamedTuple
 
 import numpy as np
 
-from wvjax.tables.headers import NUMBER, Table, listing, position, role_of
+from wvjax.tables.headers import NUMBER, Table, listing, option, position, role_of
 from wvjax.tables.labels import MISSING, Marks, commonest, folded
+from wvjax.tables.sheets import Sheet
 
 _LEFT_OUT = "-"
 # Beside voters' columns, each of these is as likely the truth as a voter.
-_DOUBTFUL = {"label", "labels", "class", "answer", "correct", "reference", "outcome", "true"}
+_DOUBTFUL = re.compile(
+    r"labels?|class|answer|reference|outcome|is correct|answer key|y( test)?"
+    r"|(true|correct|actual|expected)( .*)?|(.* )?(truths?|gold)( .*)?"
+)
+_SUMMARY = re.compile(r"(majority|consensus|final)( .*)?")
 _REMARKS = {"note", "comment", "remark", "reason", "description", "date", "time", "timestamp"}
 _SAMPLE_ROWS = 5000
 
@@ -53,20 +59,51 @@ def find_layout(table: Table, ignore: Sequence[str], expected: Expected) -> Layo
                 f"{body.place(row)}: {body.row(row)[i]!r:.40} stands in column {i + 1}, which has "
                 "no name; name the column, or put quotation marks round a cell that holds a comma"
             )
-    by_role = _by_role(table, columns)
+    by_role = _by_role(table, [i for i in columns if not _is_known_voter(table, i, expected)])
     truth = _only(table, by_role, "truth")
-    if by_role.get("voter") and by_role.get("vote"):
-        return _long(table, by_role, truth)
+    if _is_long(table, by_role, expected.words):
+        return _long(table, columns, by_role, truth, expected.words)
     if {"voter", "vote"} & set(table.assigned):
         raise ValueError(_lacks(table, "voter" if by_role.get("vote") else "vote"))
     layout = _wide(table, [i for i in columns if i != truth], by_role, truth, expected)
-    doubtful = [names[i] for i in layout.votes if names[i].casefold() in _DOUBTFUL]
-    if doubtful and truth is None and not expected.truth_elsewhere:
-        raise ValueError(
-            f"{table.heading}: the column {doubtful[0]!r} could be the truth or a voter; "
-            f"pass --columns truth={doubtful[0]}, or rename it"
-        )
+    new = [names[i] for i in layout.votes if names[i] not in expected.voters]
+    has_truth = truth is not None or expected.truth_elsewhere
+    layout.notes.extend(_doubts(table, new, has_truth=has_truth))
+    if layout.item is not None and not has_truth:
+        layout.notes.extend(_rows_of_truth(body, layout.item))
     return layout
+
+
+def _is_known_voter(table: Table, column: int, expected: Expected) -> bool:
+    """In new votes, a voter who was assessed is a voter whatever their name suggests."""
+    known = table.names[column] in expected.voters
+    return known and _share_of_labels(table, column, _spellings(table, [], expected.words)) >= 0.5
+
+
+def _doubts(table: Table, voters: list[str], *, has_truth: bool) -> list[str]:
+    """The truth, or a summary of the votes, would pass for the best of the voters."""
+    words = {name: " ".join(re.findall(r"[^\W_]+", name.casefold())) for name in voters}
+    lettered = sum(len(word) == 1 for word in words.values()) > 1
+    words = {name: word for name, word in words.items() if not (lettered and word == "y")}
+    doubtful = [name for name, word in words.items() if _DOUBTFUL.fullmatch(word)]
+    if doubtful and not has_truth:
+        raise ValueError(
+            f"{table.heading}: the column {doubtful[0]!r:.40} could be the truth or a voter; "
+            f"pass {option('truth', doubtful[0])}, or rename it"
+        )
+    doubtful += [name for name, word in words.items() if _SUMMARY.fullmatch(word)]
+    note = f"Read as voters: {listing(doubtful)}. If one is no voter, leave it out with --ignore."
+    return [note] * bool(doubtful)
+
+
+def _rows_of_truth(body: Sheet, item: int) -> list[str]:
+    """A table with a row for each voter has the truth in its first row or its last."""
+    ends = dict.fromkeys(body.texts[code] for code in body.cells[[0, -1], item])
+    return [
+        f"The row {name!r:.40} was read as an item. If each row is a voter, transpose the table."
+        for name in ends
+        if role_of(name) == "truth"
+    ]
 
 
 def _by_role(table: Table, columns: list[int]) -> dict[str | None, list[int]]:
@@ -83,7 +120,7 @@ def _only(table: Table, by_role: dict[str | None, list[int]], role: str) -> int 
         names = [table.names[i] for i in found]
         raise ValueError(
             f"{table.heading}: the columns {listing(names)} could each be the {role}; "
-            f"choose, as in --columns {role}={names[0]}"
+            f"choose, as in {option(role, names[0])}"
         )
     return next(iter(found), None)
 
@@ -96,24 +133,55 @@ def _lacks(table: Table, role: str) -> str:
     )
 
 
-def _long(table: Table, by_role: dict[str | None, list[int]], truth: int | None) -> Layout:
-    numbers = [i for i in by_role.get(NUMBER, []) if table.names[i]]
-    item = _only(table, {"item": by_role.get("item") or numbers}, "item")
+def _is_long(table: Table, by_role: dict[str | None, list[int]], words: Sequence[str]) -> bool:
+    """Voters of a wide table may be named 'expert' or 'model', and then hold votes, not names."""
+    voters, votes = by_role.get("voter"), by_role.get("vote")
+    if not (voters and votes) or {"voter", "vote"} & set(table.assigned):
+        return bool(voters and votes)
+    spellings = _spellings(table, votes, words)
+    if any(_share_of_labels(table, i, spellings) < 0.9 for i in voters):
+        return True
+    # Voters may be numbered as the labels are. Then some item has two of them.
+    items = _item_columns(table, by_role)
+    if not items:
+        return False
+    item, voter = table.body.cells[:, [items[0], voters[0]]].T
+    one_of_each = np.zeros(len(table.body.texts), voter.dtype)
+    one_of_each[item] = voter
+    return bool((one_of_each[item] != voter).any())
+
+
+def _item_columns(table: Table, by_role: dict[str | None, list[int]]) -> list[int]:
+    return by_role.get("item") or [i for i in by_role.get(NUMBER, []) if table.names[i]]
+
+
+def _long(
+    table: Table,
+    columns: list[int],
+    by_role: dict[str | None, list[int]],
+    truth: int | None,
+    words: Sequence[str],
+) -> Layout:
+    item = _only(table, {"item": _item_columns(table, by_role)}, "item")
     voter, vote = _only(table, by_role, "voter"), _only(table, by_role, "vote")
-    assert voter is not None
     assert vote is not None
-    if item is None:
-        raise ValueError(_lacks(table, "item"))
     cells = table.body.cells
-    if not table.assigned and len(np.unique(cells[:, item])) == len(cells) > 2:
-        if not by_role.get("item"):
-            raise ValueError(_lacks(table, "item"))  # That column numbers the votes.
-        if _share_of_labels(table, voter, _spellings(table, [vote], ())) == 1:
-            raise ValueError(
-                f"{table.heading}: the column {table.names[voter]!r} could name the voters or "
-                f"hold one voter's votes; pass --columns voter={table.names[voter]}, or rename it"
-            )
-    return Layout([vote], item, voter, truth)
+    # A running number that never repeats numbers the votes.
+    running = not by_role.get("item") and len(cells) > 2
+    if item is None or (running and len(np.unique(cells[:, item])) == len(cells)):
+        raise ValueError(_lacks(table, "item"))
+    spellings = _spellings(table, [vote], words)
+    rivals = [
+        table.names[i]
+        for i in columns
+        if i not in (item, voter, vote, truth) and table.names[i]
+        if _holds_votes(table, i, spellings) and len(np.unique(cells[:_SAMPLE_ROWS, i])) > 1
+    ]
+    note = (
+        f"The votes were read from {table.names[vote]!r:.40}. These columns hold the same labels, "
+        f"and were left out: {listing(rivals)}; --columns vote=NAME,truth=NAME gives them a role."
+    )
+    return Layout([vote], item, voter, truth, [note] * bool(rivals))
 
 
 def _wide(
@@ -132,11 +200,17 @@ def _wide(
     candidates = list(dict.fromkeys(usual + first + [i for i in columns if not names[i]]))
     others = [i for i in columns if i not in candidates] + [truth] * (truth is not None)
     spellings = _spellings(table, others or candidates[-2:-1] or candidates, expected.words)
-    describing = [i for i in candidates if i in usual or _holds_names(table, i, spellings)]
+    # Judges may well be named 'text' and 'image'.
+    given = [table.assigned.get("item"), *(i for i in usual if names[i].casefold() == "item")]
+    usual = [i for i in usual if i in given or not _holds_votes(table, i, spellings)]
+    index = [i for i in columns if i < body.levels]
+    describing = [i for i in candidates if i in usual + index or _holds_names(table, i, spellings)]
     describing = [i for i in describing if names[i] not in expected.voters]
+    describing += [i for i in index if i not in describing]
     voters = [i for i in columns if i not in describing]
     item = next(iter(describing), None)
-    _refuse_half_long(table, voters, item)
+    if not {names[i] for i in voters} <= set(expected.voters):
+        _refuse_half_long(table, voters, item)
     _check_names(table, voters)
     silent = [i for i in voters if not body.cells[:, i].any()]
     notes = [
@@ -171,10 +245,15 @@ def _share_of_labels(table: Table, column: int, spellings: set[str]) -> float:
     return float(np.mean(found)) if found else 1.0
 
 
+def _holds_votes(table: Table, column: int, spellings: set[str]) -> bool:
+    """Mostly labels, which repeat as the numbers of a few items would not."""
+    codes = table.body.cells[:_SAMPLE_ROWS, column]
+    repeating = len(np.unique(codes[codes != 0])) + 1 < np.count_nonzero(codes)
+    return bool(repeating) and _share_of_labels(table, column, spellings) >= 0.9
+
+
 def _holds_names(table: Table, column: int, spellings: set[str]) -> bool:
     """Names are many, or are no labels. A voter who once mistyped a label is still a voter."""
-    if not table.names[column] and table.body.header:
-        return True
     codes = table.body.cells[:_SAMPLE_ROWS, column]
     distinct = len({folded(table.body.texts[code]) for code in set(codes.tolist())} - MISSING)
     share = _share_of_labels(table, column, spellings)
@@ -185,7 +264,16 @@ def _refuse_half_long(table: Table, voters: list[int], item: int | None) -> None
     """Raise if the table is long, though only one of its voter and vote has a usual name."""
     roles = {role_of(table.names[i]): i for i in voters}
     if item is not None and "item" not in table.assigned and role_of(table.names[item]) == "voter":
-        raise ValueError(_lacks(table, "vote") + "; if each row is a voter, transpose the table")
+        raise ValueError(
+            f"{_lacks(table, 'vote')}; if each row is a voter, transpose the table; if each is an "
+            f"item, pass {option('item', table.names[item])}"
+        )
+    if len(voters) == 2 and set(roles) == {"voter", "vote"}:
+        name = table.names[roles["voter"]]
+        raise ValueError(
+            f"{table.heading}: the column {name!r:.40} could name the voters or hold one voter's "
+            f"votes; pass {option('voter', name)}, or rename it"
+        )
     for found, lacking in (("voter", "vote"), ("vote", "voter")):
         if found in roles and len(voters) == 2:
             one, other = voters

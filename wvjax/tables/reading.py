@@ -2,18 +2,18 @@
 
 import unicodedata
 from collections import defaultdict
-from collections.abc import Mapping, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Any, NamedTuple
 
 import numpy as np
 import pandas as pd
 
-from wvjax.tables.headers import Columns, Table, listing, with_header
-from wvjax.tables.labels import MISSING, Labels, Marks, find_labels, folded
+from wvjax.tables.headers import Columns, Table, listing, position, with_header
+from wvjax.tables.labels import Labels, Marks, find_labels, notes_on_labels
 from wvjax.tables.layouts import Expected, Layout, find_layout
 from wvjax.tables.sheets import Sheet, check_size, read_sheet, text_of
-from wvjax.tables.truths import Truths, read_truths
+from wvjax.tables.truths import Truths, check_matching, read_truths
 from wvjax.tables.votes import Votes
 
 MAX_VOTES = 5_000_000
@@ -26,6 +26,7 @@ class VoteTable:
 
     Items and voters are numbered in the order of their names, and the votes are sorted, so that no
     result depends on the layout or the order of a file. `listed` restores the items' own order.
+    `roles` and `ignored` are what the user said of the columns, by their names.
     """
 
     votes: Votes
@@ -34,6 +35,8 @@ class VoteTable:
     voters: list[str]
     labels: Labels
     notes: list[str]
+    roles: dict[str, str]
+    ignored: list[str]
 
 
 class _Names(NamedTuple):
@@ -59,6 +62,7 @@ def read_votes(
     if like is None:
         expected = Expected(abstain, [], truth_elsewhere=truth is not None)
     else:
+        table, ignore = _as_before(table, ignore, like)
         expected = Expected([*abstain, *like.labels.spellings], like.voters, truth_elsewhere=True)
     layout = find_layout(table, ignore, expected)
     body, items = table.body, _item_names(table.body, layout.item)
@@ -67,33 +71,37 @@ def read_votes(
     truths = [] if layout.truth is None else [Truths(_marks(table, [layout.truth]), items.of_row)]
     if truth is not None:
         truths.append(read_truths(truth, marks, items.texts, abstain))
+        table.notes.extend(check_matching(truth, truths[-1], body, layout.item))
     every = [marks, *(part.marks for part in truths)]
     labels = find_labels(every, abstain) if like is None else like.labels.abstaining(abstain)
-    notes = table.notes + layout.notes + _notes_on_labels(labels)
+    notes = table.notes + layout.notes + notes_on_labels(labels, marks, abstain)
     item, voter, sign, voters = _cast(table, layout, items, labels.signs(marks), notes)
     notes += _notes_on_voters(voters)
     known = _known_truth(truths, labels, items.texts, notes)
     votes = Votes(item, voter, sign, known, len(voters))
     listed = pd.unique(items.of_row[items.of_row >= 0])
-    return VoteTable(votes, items.values, listed, voters, labels, notes)
+    roles = {role: table.names[i] for role, i in table.assigned.items()}
+    ignored = [table.names[position(table.names, name, body.name)] for name in ignore]
+    return VoteTable(votes, items.values, listed, voters, labels, notes, roles, ignored)
+
+
+def _as_before(table: Table, ignore: list[str], like: VoteTable) -> tuple[Table, list[str]]:
+    """Columns keep the roles that they were assessed in, or the truth could come to vote."""
+    free = {name: i for i, name in enumerate(table.names) if i not in table.assigned.values()}
+    roles = {role: free[name] for role, name in like.roles.items() if name in free}
+    ignored = [name for name in like.ignored if name in free]
+    if "truth" in roles:
+        ignored.append(table.names[roles.pop("truth")])
+    return table._replace(assigned=roles | table.assigned), ignore + ignored
 
 
 def _as_texts(words: Any) -> list[str]:
-    several = isinstance(words, list | tuple | set | frozenset | Mapping)
+    several = pd.api.types.is_list_like(words)
     return [text_of(word) for word in (words if several else [words]) if word is not None]
 
 
 def _marks(table: Table, columns: list[int]) -> Marks:
     return Marks(table.body, columns, [table.names[i] for i in columns])
-
-
-def _notes_on_labels(labels: Labels) -> list[str]:
-    words = [text_of(word) for word in (labels.no, labels.yes)]
-    return [
-        f"{word!r} was read as a label, since there is only one other."
-        for word in words
-        if folded(word) in MISSING
-    ]
 
 
 def _notes_on_voters(voters: list[str]) -> list[str]:
@@ -154,7 +162,8 @@ def _cast(
         raise ValueError(
             f"{body.place(row[at])}: the vote of {voters[voter[at]]!r:.40} on item "
             f"{items.texts[item[at]]!r:.40} conflicts with the one in row "
-            f"{body.lines[row[first[group[at]]]]}; keep one of them"
+            f"{body.lines[row[first[group[at]]]]}; keep one of them, or if they are two items, "
+            "pass --columns item=NAME for a column that tells them apart"
         )
     if repeats := len(row) - len(first):
         notes.append(f"Votes that repeat an earlier one, and were counted once: {repeats:,}.")

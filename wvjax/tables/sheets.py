@@ -32,7 +32,8 @@ class Sheet:
     """Each cell is an index into `texts`, and 0 is the empty cell.
 
     `values` holds what the user gave for each text, and `lines` the number by which to name each
-    row. A data frame brings its own `header`, and its index is its first column.
+    row. A data frame brings its own `header`, and its first `levels` columns are its index. That
+    is `renumbered` if its own labels could not name the rows.
     """
 
     name: str
@@ -41,6 +42,8 @@ class Sheet:
     texts: list[str]
     values: list[Any]
     header: list[str] | None = None
+    levels: int = 0
+    renumbered: bool = False
 
     def row(self, index: int) -> list[str]:
         return [self.texts[code] for code in self.cells[index]]
@@ -139,8 +142,8 @@ def _lines(text: str) -> Iterator[str]:
     return io.TextIOWrapper(data, "utf-8", newline="")
 
 
-def _reader(lines: Iterator[str], delimiter: str) -> Any:
-    return csv.reader(lines, delimiter=delimiter, skipinitialspace=True)
+def _reader(lines: Iterator[str], delimiter: str, *, strict: bool = False) -> Any:
+    return csv.reader(lines, delimiter=delimiter, skipinitialspace=True, strict=strict)
 
 
 def _rows(path: str, text: str, delimiter: str) -> Iterator[tuple[int, list[str]]]:
@@ -151,6 +154,8 @@ def _rows(path: str, text: str, delimiter: str) -> Iterator[tuple[int, list[str]
     try:
         for number, row in enumerate(reader, 1):
             if row == [_END]:
+                if reader.line_num > number:
+                    _check_quotes(path, text, delimiter)
                 return
             yield number, row
     except csv.Error:
@@ -159,6 +164,19 @@ def _rows(path: str, text: str, delimiter: str) -> Iterator[tuple[int, list[str]
             f"{csv.field_size_limit():,} characters"
         ) from None
     raise ValueError(f"{path}, row {number}: a quotation mark is not closed")
+
+
+def _check_quotes(path: str, text: str, delimiter: str) -> None:
+    """A cell of several lines may be whole rows, swallowed between two stray quotation marks."""
+    number = 1
+    try:
+        for _ in _reader(_lines(text), delimiter, strict=True):
+            number += 1
+    except csv.Error:
+        raise ValueError(
+            f"{path}, row {number}: a quotation mark does not enclose its cell, so rows could be "
+            "lost; remove it, or save the table again from a spreadsheet"
+        ) from None
 
 
 def _as_frame(source: Any, argument: str) -> pd.DataFrame:
@@ -176,7 +194,8 @@ def _from_frame(frame: pd.DataFrame, name: str) -> Sheet:
     check_size(name, len(frame), MAX_ROWS, "rows")
     check_size(name, frame.size, MAX_CELLS, "cells")
     index = frame.index
-    if not any(index.names) and not (index.is_unique and index.nlevels == 1):
+    renumbered = not any(index.names) and not (index.is_unique and index.nlevels == 1)
+    if renumbered:
         index = pd.RangeIndex(len(frame))  # As after `concat`, these labels name nothing.
     columns = [(level or "", index.get_level_values(i)) for i, level in enumerate(index.names)]
     columns += frame.items()
@@ -190,7 +209,9 @@ def _from_frame(frame: pd.DataFrame, name: str) -> Sheet:
         values += distinct.tolist()
     cells, texts, values = _merged(cells, values)
     header = [text_of(title) for title, _ in columns]
-    return Sheet(name, cells, np.arange(len(frame)), texts, values, header)
+    return Sheet(
+        name, cells, np.arange(len(frame)), texts, values, header, index.nlevels, renumbered
+    )
 
 
 def _merged(cells: np.ndarray, values: list[Any]) -> tuple[np.ndarray, list[str], list[Any]]:
