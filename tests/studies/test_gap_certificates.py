@@ -58,6 +58,7 @@ def test_the_bound_covers_the_gap_and_the_checker_agrees_with_it():
 def test_the_conjecture_is_certified_and_its_certificate_replays():
     result = certify_gap(5, tol=1e-3, certificate=True)
     assert result.verdict == "certified"
+    assert all(hasattr(result, field) for field in result.to_dict())
     stated = read(result.certificate.encode())
     assert stated[:2] == (5, Fraction(1, 16) + Fraction(1, 1000))
     assert len(stated.tree) == result.boxes

@@ -24,7 +24,7 @@ def theorem_1_upper_large(p: Array, weak: Array) -> Statements:
     """Theorem 1(i) for a thousand experts, with ties as errors."""
     both = jnp.stack([p, weak])
     bracket = log_error_interval(both, ties="error", effort=_EFFORT)
-    # If every p is within rounding of ½, so may be every margin of 0, and the bracket reaches 1.
+    # If every p is within rounding of ½, any margin may be a tie, and the bracket reaches 1.
     informed = (jnp.abs(both - 0.5) > 2.0**-40).any(axis=1)
     return AtMost(bracket.upper, bounds.theorem_1_upper(both, log=True), given=informed)
 

@@ -7,7 +7,7 @@ import numbers
 import zlib
 from dataclasses import dataclass, field
 from fractions import Fraction
-from typing import Any, Literal, NamedTuple
+from typing import Any, ClassVar, Literal, NamedTuple
 
 import jax
 import numpy as np
@@ -40,6 +40,9 @@ class GapCertification:
         certificate: The text of a file for `wvjax certify --check`, if it was asked for and won.
     """
 
+    name: ClassVar[str] = "gap"
+    expected: ClassVar[str] = "certified"
+
     n: int
     verdict: Literal["certified", "refuted", "undecided"]
     bound: Fraction
@@ -53,15 +56,15 @@ class GapCertification:
 
     @property
     def as_expected(self) -> bool:
-        return self.verdict == "certified"
+        return self.verdict == self.expected
 
     def to_dict(self) -> dict[str, Any]:
         """The result for strict JSON. `witness_gap` becomes a string such as "245/2048"."""
         return {
-            "name": "gap",
+            "name": self.name,
             "n": self.n,
             "verdict": self.verdict,
-            "expected": "certified",
+            "expected": self.expected,
             "bound": float(self.bound),
             "tol": float(self.tol),
             "upper": self.upper,
