@@ -3,8 +3,9 @@ import json
 from pathlib import Path
 
 import pytest
+from rich.console import Console
 
-from wvjax.cli import main
+from wvjax.cli import main, output
 
 ROOT = Path(__file__).parents[2]
 VOTES = "item,ann,bo,cy\nx,Cat,cat,dog\ny,dog,dog,skip\nz,Cat,dog,\nw,dog,Cat,Cat\n"
@@ -60,6 +61,26 @@ def test_users_text_stays_text(run):
     assert rows("out.csv")[1][1] == "'+no"
 
 
+def test_a_narrow_terminal_cuts_no_name_label_or_figure(run, monkeypatch):
+    monkeypatch.setattr(output, "console", lambda: Console(markup=False, width=80))
+    votes = VOTES.replace("ann", "meta-llama/Llama-3.1-70B-Instruct").replace("skip", "")
+    Path("votes.csv").write_text(
+        votes.lower().replace("cat", "response_a").replace("dog", "response_b")
+    )
+    out = run("assess votes.csv")[1]
+    assert out.count("meta-llama/llama-3.1-70b-instruct") == 2
+    assert "response_b, response_a" in out
+
+
+def test_the_files_are_written_though_the_reader_leaves(run, monkeypatch):
+    def leave(_):
+        raise KeyboardInterrupt
+
+    monkeypatch.setattr(output, "print_json", leave)
+    run("assess votes.csv --abstain skip --json --decisions out.csv")
+    assert len(rows("out.csv")) == 5
+
+
 def test_a_report_with_no_truth_says_so_and_is_drawn(run):
     status, out, _ = run("assess votes.csv --abstain skip --plot out.svg")
     assert status == 0
@@ -77,6 +98,7 @@ def test_a_report_with_no_truth_says_so_and_is_drawn(run):
         ("votes.csv --decisions a.png --plot a.png", "would overwrite a.png"),
         ("votes.csv --decisions absent/out.csv", "absent"),
         ("votes.csv --plot out.doc", ".png, .pdf or .svg"),
+        ("votes.csv --decisions mine.xlsx", "such as mine.csv"),
         ("votes.csv --rule bayes", "give that too"),
         ("votes.csv --rule cctnd --decisions out.csv", "one of majority"),
     ],

@@ -122,6 +122,15 @@ def test_with_no_truth_no_error_is_promised():
     assert (found.decide()["decision"] == np.where(truth > 0, "yes", "no")).mean() > 0.93
 
 
+def test_with_no_truth_short_records_decide_nearly_as_well_as_their_majority():
+    grid, truth = crowd(np.random.default_rng(0), 600, [0.8] * 500, seen=0.01)
+    found = wvjax.assess(as_frame(grid))
+    wrong = (found.decide()["decision"] != np.where(truth > 0, "yes", "no")).mean()
+    assert wrong < np.mean(1 - np.sign(grid.sum(axis=1)) * truth) / 2 + 0.03
+    assert "--rule majority" in found.notes[-1]
+    assert "no error is promised" in found.warnings[0]
+
+
 @pytest.mark.parametrize(
     ("grid", "truth"),
     [

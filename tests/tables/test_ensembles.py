@@ -103,3 +103,9 @@ def test_the_limit_is_on_the_unpacked_size(tmp_path, monkeypatch):
     np.savez_compressed(tmp_path / "big.npz", predictions=np.zeros((9, 999)), labels=np.zeros(999))
     with pytest.raises(ValueError, match="10,000 bytes when unpacked"):
         wvjax.assess(tmp_path / "big.npz")
+
+
+def test_classes_that_no_label_has_are_pointed_out(arrays, tmp_path):
+    filled = np.where(arrays["mask"], arrays["predictions"], "?")
+    np.savez(path := tmp_path / "forest.npz", **arrays | {"predictions": filled})
+    assert "no label has, which are never right: '?'" in wvjax.assess(path).notes[0]

@@ -12,6 +12,8 @@ from wvjax.cli.search import check_writable
 from wvjax.tables import interface
 
 Repeatable = Annotated[list[str] | None, Parameter(allow_leading_hyphen=True, json_list=False)]
+# Such a name may be that of the workbook from which the votes were saved.
+_NOT_CSV = {".xlsx", ".xlsm", ".xls", ".ods", ".numbers", ".npz"}
 
 
 def assess(
@@ -59,25 +61,21 @@ def assess(
     plot
         Draw the report in this PNG, PDF or SVG file.
     """
-    from wvjax.cli.decision_files import write_decisions
-
     _check_rule(rule, votes, decisions)
     _check_outputs({"--decisions": decisions, "--plot": plot}, {"votes": votes, "truth": truth})
     found = interface.assess(
         votes, truth=truth, columns=columns, abstain=abstain or (), ignore=ignore or (), delta=delta
     )
+    # The files come first, since a reader such as `head` may end the command in mid-report.
+    written = [] if decisions is None else [_decide(found, rule, decisions)]
+    written += [] if plot is None else [_draw(found, plot)]
     if json:
         output.print_json(found.to_dict())
     else:
         _show(found)
-    if decisions is not None:
-        decided = found.decide(rule=rule)
-        write_decisions(decided, decisions)
-        undecided = int(decided["decision"].isna().sum())
-        how = f"by {rule or found.recommendation.rule}"
-        _tell(f"Wrote {decisions}, {how}" + f"; undecided: {undecided:,}" * bool(undecided) + ".")
-    if plot is not None:
-        _draw(found, plot)
+    sys.stdout.flush()
+    for message in written:
+        print(message, file=sys.stderr)
     return 0
 
 
@@ -103,6 +101,8 @@ def _check_outputs(outputs: dict[str, Path | None], inputs: dict[str, Path | Non
         taken[f"the file of {option}"] = path
     if (plot := outputs["--plot"]) and plot.suffix.lower() not in (".png", ".pdf", ".svg"):
         raise ValueError(f"--plot needs a name that ends in .png, .pdf or .svg, not {plot}")
+    if (table := outputs["--decisions"]) and table.suffix.lower() in _NOT_CSV:
+        raise ValueError(f"--decisions writes CSV, so it needs a name such as {table.stem}.csv")
 
 
 def _show(found: Any) -> None:
@@ -115,15 +115,26 @@ def _show(found: Any) -> None:
         if isinstance(block, Paragraph):
             console.print(block.text, style="yellow" if block.warning else None)
             continue
-        table = output.table(*block.headers, numeric=tuple(block.headers[1:]))
-        for column in table.columns[1:]:
-            column.no_wrap = True
-        for row in block.rows:
-            table.add_row(*row)
-        console.print(table)
+        for number, grid in enumerate(block.pieces(console.width)):
+            table = output.table(*grid.headers, numeric=tuple(grid.headers[1:]))
+            for row in grid.rows:
+                table.add_row(*row)
+            if number:
+                console.print()
+            console.print(table)
 
 
-def _draw(found: Any, path: Path) -> None:
+def _decide(found: Any, rule: str | None, path: Path) -> str:
+    from wvjax.cli.decision_files import write_decisions
+
+    decided = found.decide(rule=rule)
+    write_decisions(decided, path)
+    undecided = int(decided["decision"].isna().sum())
+    how = f"by {rule or found.recommendation.rule}"
+    return f"Wrote {path}, {how}" + f"; undecided: {undecided:,}" * bool(undecided) + "."
+
+
+def _draw(found: Any, path: Path) -> str:
     from wvjax.plots.assessments import draw
 
     with warnings.catch_warnings(record=True) as caught:
@@ -131,10 +142,4 @@ def _draw(found: Any, path: Path) -> None:
         draw(found).savefig(path, dpi=150)
     lacking = any("Glyph" in str(warning.message) for warning in caught)
     hint = " The font lacks some of the names' letters; matplotlib's font.family sets another."
-    _tell(f"Wrote {path}." + hint * lacking)
-
-
-def _tell(message: str) -> None:
-    """On standard error, so that JSON stays alone on standard output."""
-    sys.stdout.flush()
-    print(message, file=sys.stderr)
+    return f"Wrote {path}." + hint * lacking

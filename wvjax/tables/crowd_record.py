@@ -66,7 +66,9 @@ class Assessment(Reported):
 
     @property
     def warnings(self) -> list[str]:
-        """A sentence or two for each assumption that the votes contradict."""
+        """A sentence or two for each assumption that the votes contradict, or for no truth."""
+        if not self.labelled:
+            return [crowd_report.NO_TRUTH]
         return [finding.message for finding in self.assumptions.values() if finding.violated]
 
     def decide(

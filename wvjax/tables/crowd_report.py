@@ -37,7 +37,7 @@ def blocks(found: "Assessment") -> list[Block]:
     """The advice comes last, since that is what a terminal leaves in view."""
     notes = [Paragraph(f"Note: {note}") for note in found.notes]
     if not found.labelled:
-        return [_summary(found), *_voters(found), *notes, Paragraph(_NO_TRUTH, warning=True)]
+        return [_summary(found), *_voters(found), *notes, Paragraph(f"Warning: {NO_TRUTH}", True)]
     tests = [
         Paragraph(f"Warning: {test.message}", True) if test.violated else Paragraph(test.message)
         for test in found.assumptions.values()
@@ -46,8 +46,8 @@ def blocks(found: "Assessment") -> list[Block]:
     return [_summary(found), *_voters(found), *_rules(found), *tests, *notes, advice]
 
 
-_NO_TRUTH = (
-    "Warning: No item has a truth, so the competences are Dawid-Skene estimates, made from the "
+NO_TRUTH = (
+    "No item has a truth, so the competences are Dawid-Skene estimates, made from the "
     "votes alone, and no error is promised. They suppose that the voters are independent and "
     "mostly better than chance, which cannot be tested here: two poor voters who copy each other "
     "look like two good ones. Decisions use per_class with these estimates. For a bound, add the "
@@ -66,7 +66,7 @@ def _summary(found: "Assessment") -> Paragraph:
 
 
 def _voters(found: "Assessment") -> list[Block]:
-    no, yes = (visible(f"{text_of(label):.8}") for label in found.labels)
+    no, yes = (visible(text_of(label)) for label in found.labels)
     level = confidence(found.recommendation.delta)
     record = (
         ["\nRight", f"Competence\n({level})"] if found.labelled else ["\nVotes", "\nCompetence"]

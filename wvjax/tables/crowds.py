@@ -20,6 +20,7 @@ from wvjax.tables.votes import Votes
 STEPS = 4
 _SHOWN_RULES = ["majority", "low_confidence", "high_confidence", "bayes", "per_class"]
 _FEW_TRUTHS = 30
+_FEW_VOTES = 10
 
 
 def assess_table(table: VoteTable, delta: float, advance: Callable[[int], None]) -> Assessment:
@@ -86,6 +87,11 @@ def _without_truth(
         notes.append("Dawid-Skene did not settle, so these votes say little about the competences.")
     if np.median(votes.per_item()) < 3:
         notes.append("Most items have under three votes, too few to tell which voter is right.")
+    if np.median(votes.per_voter()[votes.voter]) < _FEW_VOTES:
+        notes.append(
+            f"Most votes are by voters who cast under {_FEW_VOTES}, too few to tell how good each "
+            "is, so --rule majority may decide better."
+        )
     by_voter = _by_voter(table.voters, counts, delta)
     by_voter[["right", "labelled"]], by_voter[["lower", "upper"]] = 0, math.nan
     return {

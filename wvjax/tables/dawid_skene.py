@@ -11,6 +11,8 @@ from wvjax.tables.votes import Votes
 
 _MAX_STEPS = 500
 _TOLERANCE = 1e-6
+# On each class. Without them, voters of a few votes each decide far worse than their majority.
+_IMAGINED_VOTES = 2
 
 
 class Inferred(NamedTuple):
@@ -36,10 +38,16 @@ def inferred_records(votes: Votes) -> Inferred:
         classes = np.stack([1 - belief, belief], axis=1)
         noes, yeses = said_no.T @ classes, said_yes.T @ classes
         right = np.stack([noes[:, 0], yeses[:, 1]], axis=1)
-        counts = Records(right[None], (noes + yeses)[None], classes.sum(axis=0)[None])
+        counts = _drawn_to_the_crowd(right, noes + yeses, classes.sum(axis=0))
         rule = fit("per_class", counts)
         before = belief
         belief = expit(rule.bias[0] + said_yes @ rule.if_yes[0] + said_no @ rule.if_no[0])
         if np.abs(belief - before).max() < _TOLERANCE:
             return Inferred(counts, True)
     return Inferred(counts, False)
+
+
+def _drawn_to_the_crowd(right: np.ndarray, seen: np.ndarray, items: np.ndarray) -> Records:
+    crowd = (right.sum(axis=0) + 1) / (seen.sum(axis=0) + 2)
+    right, seen = right + _IMAGINED_VOTES * crowd, seen + _IMAGINED_VOTES
+    return Records(right[None], seen[None], items[None])

@@ -128,7 +128,7 @@ def assess_ensemble(path: Any, delta: float, advance: Callable[[int], None]) -> 
         ),
         by_rule=_by_rule(stats, found, arrays),
         recommendation=Recommendation(best.method, best.bound, delta),
-        notes=_notes(found, unused, has_mask="mask" in arrays),
+        notes=_notes(found, unused, arrays),
         _predictions=predictions,
     )
 
@@ -181,10 +181,11 @@ def _by_rule(
 
 
 def _notes(
-    found: dict[Any, pacbayes.Certificate], unused: list[str], *, has_mask: bool
+    found: dict[Any, pacbayes.Certificate], unused: list[str], arrays: dict[str, np.ndarray]
 ) -> list[str]:
     concerns: dict[str, list[str]] = {
         "Arrays that were not used": unused,
+        "Predicted classes that no label has, which are never right": _strays(arrays),
         "Left out, since some pair of voters shares too few held-out examples": [
             name for name in pacbayes.METHODS if name not in found
         ],
@@ -197,7 +198,14 @@ def _notes(
     }
     notes = [f"{concern}: {listing(names)}." for concern, names in concerns.items() if names]
     unmasked = "There is no mask, so the bounds hold only if no voter was fitted to these examples."
-    return notes if has_mask else [*notes, unmasked]
+    return notes if "mask" in arrays else [*notes, unmasked]
+
+
+def _strays(arrays: dict[str, np.ndarray]) -> list[str]:
+    """They show labels coded another way, or a filler outside the mask, which decisions hear."""
+    classes = np.unique(arrays["labels"])
+    strays = [np.unique(row[~np.isin(row, classes)]) for row in arrays["predictions"]]
+    return [str(stray) for stray in np.unique(np.concatenate(strays)).tolist()]
 
 
 def _totals(

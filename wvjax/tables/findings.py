@@ -45,8 +45,10 @@ def _independence(votes: Votes, voters: list[str], rng: np.random.Generator) -> 
 def _balance(votes: Votes, labels: tuple[str, str]) -> Finding:
     p_value, share = assumptions.imbalance(votes), float(np.mean(votes.truth > 0))
     commoner = f"{max(share, 1 - share):.0%} of the items are {labels[share >= 0.5]!r}"
-    if p_value > LEVEL or min(share, 1 - share) >= BALANCED_SHARE:
+    if min(share, 1 - share) >= BALANCED_SHARE:
         return Finding(False, p_value, f"No sign that one class is much rarer: {commoner}.")
+    if p_value > LEVEL:
+        return Finding(False, p_value, f"Here {commoner}, which among so few could be chance.")
     message = (
         f"The classes are unbalanced: {commoner}. Only the per-class rule allows for that, so do "
         "not trust the other predicted errors, and compare each rule with the constant answer."

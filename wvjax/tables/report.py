@@ -6,6 +6,7 @@ import textwrap
 from typing import Any, NamedTuple, TypeAlias
 
 import pandas as pd
+from rich.cells import cell_len
 
 MOST_ROWS = 100
 
@@ -20,6 +21,22 @@ class Grid(NamedTuple):
 
     headers: list[str]
     rows: list[list[str]]
+
+    def pieces(self, width: int) -> list["Grid"]:
+        """Halved until each piece fits the width, with the names repeated, so nothing is cut."""
+        names, *numbers = (
+            max(cell_len(line) for cell in column for line in cell.split("\n"))
+            for column in zip(self.headers, *self.rows, strict=True)
+        )
+        # A very long name is folded, and does not break the table into single columns.
+        if len(numbers) == 1 or min(names, width // 2) + sum(numbers) + 2 * len(numbers) <= width:
+            return [self]
+        middle = 1 + len(numbers) // 2
+        halves = (
+            [[row[0], *row[part]] for row in (self.headers, *self.rows)]
+            for part in (slice(1, middle), slice(middle, None))
+        )
+        return [piece for headers, *rows in halves for piece in Grid(headers, rows).pieces(width)]
 
 
 Block: TypeAlias = Paragraph | Grid
