@@ -171,7 +171,8 @@ def split_header(sheet: Sheet) -> tuple[Sheet, list[str], str]:
         if _looks_like_data(sheet, above):
             raise ValueError(
                 f"{sheet.place(above)}: this looks like votes, and no header stands above it; "
-                "add one, or name the columns in order, as in --columns voter,item,vote"
+                "name the columns in order, as in --columns voter,item,vote; or if it is the "
+                "header, name one of its columns item or truth"
             )
     body = sheet.take(np.s_[index + 1 :])
     # Files that were joined end to end repeat their header.

@@ -175,7 +175,7 @@ def _long(
         table.names[i]
         for i in columns
         if i not in (item, voter, vote, truth) and table.names[i]
-        if _holds_votes(table, i, spellings) and len(np.unique(cells[:_SAMPLE_ROWS, i])) > 1
+        if _holds_votes(table, i, spellings)
     ]
     note = (
         f"The votes were read from {table.names[vote]!r:.40}. These columns hold the same labels, "
@@ -246,10 +246,11 @@ def _share_of_labels(table: Table, column: int, spellings: set[str]) -> float:
 
 
 def _holds_votes(table: Table, column: int, spellings: set[str]) -> bool:
-    """Mostly labels, which repeat as the numbers of a few items would not."""
+    """Mostly labels, which vary as a batch's number would not, and repeat as names would not."""
     codes = table.body.cells[:_SAMPLE_ROWS, column]
-    repeating = len(np.unique(codes[codes != 0])) + 1 < np.count_nonzero(codes)
-    return bool(repeating) and _share_of_labels(table, column, spellings) >= 0.9
+    return (
+        1 < len(np.unique(codes)) < len(codes) and _share_of_labels(table, column, spellings) >= 0.9
+    )
 
 
 def _holds_names(table: Table, column: int, spellings: set[str]) -> bool:
