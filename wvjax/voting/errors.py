@@ -153,7 +153,13 @@ def _error(p: Array, weights: Array | None, tolerance: Array | None, *, ties: Ti
     return by_margin if overruling is None else _overruled(p, overruling, by_margin)
 
 
+@functools.cache
 def _kernel(n: int, ties: Ties, *, either_side: bool) -> Callable[[Array, Array, Array], Array]:
+    """An unrolled kernel is slow to trace, so its callers and their derivatives share one trace."""
+    return jax.jit(_fastest(n, ties, either_side), inline=True)
+
+
+def _fastest(n: int, ties: Ties, either_side: bool) -> Callable[[Array, Array, Array], Array]:
     """The fastest function of (p, weights, width). With `either_side`, ties need no finding."""
     if n <= _MAX_PAIRED and either_side:
         return lambda p, *_: quarter_cube.optimal_error(p)
