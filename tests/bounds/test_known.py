@@ -93,9 +93,8 @@ def test_bound_on_a_committee(name):
     if name in WITH_LOGARITHMS:
         expected = [precisely(lambda p: log(formula(p)), p) for p in COMMITTEES]
         assert_allclose(function(COMMITTEES, log=True), expected, rtol=1e-13)
-    values, slopes = jax.jit(jax.vmap(jax.value_and_grad(function)))(
-        jnp.array([COMMITTEES[0], [0.5, 0.5, 0.5], [1, 0.5, 0.7], [0, 1, 1]])
-    )
+    edges = np.array([COMMITTEES[0], [0.5, 0.5, 0.5], [1, 0.5, 0.7], [0, 1, 1]])
+    values, slopes = jax.device_get(jax.jit(jax.vmap(jax.value_and_grad(function)))(edges))
     assert_allclose(values[0], precisely(formula, COMMITTEES[0]), rtol=1e-13)
     with mpmath.workdps(40):
         slope = mpmath.diff(lambda x: formula([x, *COMMITTEES[0][1:]]), 0.9)

@@ -177,7 +177,11 @@ def test_batches_gradients_and_traced_statistics():
     rhos = random.dirichlet(30 * np.ones(VOTERS), 3)
     expected = [[bound(stats, "tnd", rho, delta=d) for rho in rhos] for d in (0.01, 0.1)]
     np.testing.assert_allclose(bound(stats, "tnd", rhos, delta=[[0.01], [0.1]]), expected, 1e-13)
-    traced = jax.jit(jax.value_and_grad(lambda rho, stats: bound(stats, "tnd", rho)))
+    compiled = jax.jit(jax.value_and_grad(lambda rho, stats: bound(stats, "tnd", rho)))
+
+    def traced(rho, stats):
+        return jax.device_get(compiled(rho, stats))
+
     nudge = 1e-6 * (rhos[1] - rhos[0])
     change = bound(stats, "tnd", rhos[0] + nudge) - bound(stats, "tnd", rhos[0] - nudge)
     assert traced(rhos[0], stats)[1] @ nudge == pytest.approx(float(change) / 2, rel=1e-5)

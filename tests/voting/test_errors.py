@@ -77,10 +77,10 @@ def test_large_committees_match_fractions(n):
 def test_chunks_and_vmap_leave_values_alone():
     p = np.random.default_rng(0).random((601, 11))
     p[300] = 0.6
-    batch = wvjax.error(p)
+    batch = np.asarray(wvjax.error(p))
     close(batch[300], float(oracle.majority_error([0.6] * 11)))
     close(batch[-1], float(oracle.error(p[-1])))
-    close(jax.vmap(jax.vmap(wvjax.error))(p[1:].reshape(2, 300, 11)).ravel(), batch[1:])
+    close(jax.vmap(jax.vmap(wvjax.error))(p[1:].reshape(2, 300, 11)), batch[1:].reshape(2, 300))
 
 
 def test_leading_axes_broadcast():
@@ -132,7 +132,8 @@ def test_the_exact_switch_changes_the_route_and_not_the_value(ties):
 def test_small_errors_keep_their_digits():
     assert_allclose(wvjax.error([0.99999999] * 3), 2.99999998e-16, rtol=1e-7)
     close(wvjax.error([1e-8] * 3), 2.99999998e-16)
-    value, slope = jax.value_and_grad(lambda w: wvjax.error(wvjax.competence(-w)[None]))(40.0)
+    both = jax.jit(jax.value_and_grad(lambda w: wvjax.error(wvjax.competence(-w)[None])))
+    value, slope = map(float, both(40.0))
     close([value, -slope], 4.248354255291589e-18)
 
 
@@ -148,7 +149,7 @@ def test_log_error_and_its_gradient_survive_underflow(w):
     values, slopes = jax.vmap(jax.value_and_grad(lambda p: wvjax.log_error(p, w)))(p)
     close(values, [oracle.log(oracle.error(row, w)) for row in p])
     if w is not None:
-        for row, slope in zip(p.tolist(), slopes, strict=True):
+        for row, slope in zip(p.tolist(), slopes.tolist(), strict=True):
             expected = oracle.gradient(lambda p: oracle.error(p, w), row)
             assert_allclose(slope, [float(x / oracle.error(row, w)) for x in expected], rtol=1e-11)
     assert not np.isnan(slopes).any()
@@ -173,15 +174,14 @@ def test_derivatives_of_the_optimal_error():
     slope = jax.jit(jax.grad(wvjax.error))
     assert_allclose(slope(jnp.array([1, 0.7, 0.6])), [-1, 0, 0], atol=1e-15)
     close(slope(jnp.array([0.8, 0.75, 0.7])), [-0.4, -0.38, -0.35])
-    assert not slope(jnp.full(3, 0.5)).any()
-    close(jax.hessian(wvjax.error)(jnp.array([0.8, 0.75, 0.7]))[0, 1], 0.4)
+    close(slope(np.full(3, 0.5)), 0)
+    close(jax.jit(jax.hessian(wvjax.error))(np.array([0.8, 0.75, 0.7])).item(0, 1), 0.4)
     # The two weaker experts overrule the first: the gap is p₁q₂q₃ − q₁p₂p₃.
-    close(jax.grad(wvjax.gap)(jnp.array([0.99, 0.76, 0.76])), [0.6352, -0.2452, -0.2452])
+    close(jax.jit(jax.grad(wvjax.gap))(np.array([0.99, 0.76, 0.76])), [0.6352, -0.2452, -0.2452])
 
 
 def test_potential():
     close(wvjax.potential([0.9, 0.25, 0.5]), 0.4 * math.log(9) + 0.25 * math.log(3))
-    close(jax.hessian(wvjax.potential)(jnp.array([0.5])), [[8]])
-    value, slopes = jax.value_and_grad(wvjax.potential)(jnp.array([1.0, 0.0, 0.5]))
-    assert value == math.inf
-    assert not slopes.any()
+    close(jax.jit(jax.hessian(wvjax.potential))(np.array([0.5])), [[8]])
+    value, slopes = jax.jit(jax.value_and_grad(wvjax.potential))(np.array([1.0, 0.0, 0.5]))
+    assert (float(value), slopes.tolist()) == (math.inf, [0, 0, 0])

@@ -22,11 +22,10 @@ N = 130
 edges = st.sampled_from([0, 0.5, 1, 1e-9, 1 - 1e-9, 0.25, 0.75])
 competences = edges | st.floats(0.01, 0.99)
 seeds = st.integers(0, 2**32)
-
-
-@functools.cache
-def traced(ties="split"):
-    return jax.jit(functools.partial(log_error_interval, ties=ties, effort=1 / 4))
+JITTED = {
+    ties: jax.jit(functools.partial(log_error_interval, ties=ties, effort=1 / 4)) for ties in TIES
+}
+traced = JITTED["split"]
 
 
 def lattice_log_error(p, weights, ties="split"):
@@ -38,8 +37,10 @@ def lattice_log_error(p, weights, ties="split"):
         none = np.full(abs(weight), -np.inf)
         law = np.logaddexp(np.append(law + misleads, none), np.append(none, law + helps))
     margins = 2 * np.arange(len(law)) - (len(law) - 1)
+    # The total drifts from 1 by more than the bracket of an almost certain error is wide.
+    total = np.logaddexp.reduce(law)
     law[margins == 0] += math.log(oracle.TIE_COST[ties])
-    return np.logaddexp.reduce(law[margins <= 0])
+    return np.logaddexp.reduce(law[margins <= 0]) - total
 
 
 def assert_holds(interval, truth, width=math.inf):
@@ -67,7 +68,7 @@ def awkward_committees(draw):
 @settings(max_examples=25)
 def test_any_committee_is_bracketed_under_jit_and_exact_outside_it(committee, ties):
     truth = lattice_log_error(*committee, ties)
-    assert_holds(traced()(*committee), truth)
+    assert_holds(traced(*committee), truth)
     if np.abs(committee[1]).max() <= 10**4:
         assert_holds(log_error_interval(*committee, ties=ties), truth, width=1e-8)
 
@@ -77,7 +78,7 @@ def test_any_committee_is_bracketed_under_jit_and_exact_outside_it(committee, ti
 def test_optimal_weights_on_a_lattice_are_bracketed(seed, top, unit, ties):
     multiples = np.random.default_rng(seed).integers(-top, top + 1, N)
     p = expit(multiples * unit)
-    assert_holds(traced(ties)(p), lattice_log_error(p, multiples, ties))
+    assert_holds(JITTED[ties](p), lattice_log_error(p, multiples, ties))
 
 
 @pytest.mark.parametrize("scale", [0.02, 2.0, 4.0])
@@ -86,20 +87,20 @@ def test_generic_committees_get_narrow_brackets_that_hold(scale):
     # The reference needs a lattice; this one is finer than the bracket resolves.
     multiples = rng.integers(1, 2000, N)
     p = expit(multiples * scale / 2000)
-    assert_holds(traced()(p), lattice_log_error(p, multiples), width=1e-4)
+    assert_holds(traced(p), lattice_log_error(p, multiples), width=1e-4)
     # Off the lattice, the optimal rule's far narrower bracket is the reference for the general one.
     log_odds = scale * rng.random(N)
     p = expit(log_odds)
-    for end in traced()(p):
-        assert_holds(traced()(p, log_odds), float(end), width=2e-3)
+    for end in traced(p):
+        assert_holds(traced(p, log_odds), float(end), width=2e-3)
 
 
 def test_overruling_experts_decide_alone():
     p, w = np.linspace(0.6, 0.9, N), np.ones(N)
-    assert_holds(traced()(p, np.append(200, w[1:])), math.log(0.4), width=1e-12)
-    assert_holds(traced()(p, np.r_[np.inf, w[2:], -np.inf]), math.log(1 - 0.6 * 0.1), width=1e-12)
-    assert traced()(np.append(1, p[1:])) == (-np.inf, -np.inf)
-    assert np.isnan(traced()(np.append(1.5, p[1:]))).all()
+    assert_holds(traced(p, np.append(200, w[1:])), math.log(0.4), width=1e-12)
+    assert_holds(traced(p, np.r_[np.inf, w[2:], -np.inf]), math.log(1 - 0.6 * 0.1), width=1e-12)
+    assert traced(np.append(1, p[1:])) == (-np.inf, -np.inf)
+    assert np.isnan(traced(np.append(1.5, p[1:]))).all()
 
 
 def test_a_heavy_expert_is_conditioned_on():
@@ -165,8 +166,8 @@ def test_batches_broadcast_and_keep_their_type():
 def test_the_slope_of_an_end_is_the_slope_of_the_log_error():
     rng = np.random.default_rng(3)
     p, direction = rng.uniform(0.5, 0.9, N), rng.normal(size=N)
-    slope = jax.jvp(lambda p: traced()(p).upper, (p,), (direction,))[1]
-    ends = [traced()(p + step * direction).upper for step in (1e-4, -1e-4)]
+    slope = jax.jvp(lambda p: traced(p).upper, (p,), (direction,))[1]
+    ends = [traced(p + step * direction).upper for step in (1e-4, -1e-4)]
     assert_allclose(slope, (ends[0] - ends[1]) / 2e-4, rtol=1e-3)
 
 
@@ -178,20 +179,19 @@ def test_the_polynomials_bracket_their_functions_at_every_point(degree, period):
     step = np.exp(theta * x) / -np.expm1(-theta * period)
     j = np.minimum(j, degree - 1)
     for function, (lower, upper, gap) in (
-        (peak, jax.jit(fourier.around_exponential)(j, degree, period)),
-        (step, jax.jit(fourier.around_step)(j, degree, period, theta)),
+        (peak, jax.device_get(jax.jit(fourier.around_exponential)(j, degree, period))),
+        (step, jax.device_get(jax.jit(fourier.around_step)(j, degree, period, theta))),
     ):
-        assert ((waves @ np.array(lower)).real <= function + 1e-13).all()
-        assert ((waves @ np.array(upper)).real >= function - 1e-13).all()
+        assert ((waves @ lower).real <= function + 1e-13).all()
+        assert ((waves @ upper).real >= function - 1e-13).all()
         assert_allclose((upper - lower)[0], gap, rtol=1e-12)
 
 
 def test_ceilings_lie_above_the_characteristic_function():
     rng = np.random.default_rng(4)
     w, lean = rng.uniform(0.98, 1, 600), rng.uniform(-0.9, 0.9, 600)
-    for zone in jax.jit(
-        lambda: spectrum.zones(jnp.array(w), 1 - lean**2, 0.01 + 0 * w[0], 64, 7.0)
-    )():
+    zones = jax.jit(lambda: spectrum.zones(jnp.array(w), 1 - lean**2, 0.01 + 0 * w[0], 64, 7.0))
+    for zone in jax.device_get(zones()):
         angles = np.outer(zone.starts + zone.spacing * rng.random(len(zone.starts)), w)
         size = np.abs(np.cos(angles) + 1j * lean * np.sin(angles)).prod(axis=1)
         assert (size <= zone.ceiling).all()

@@ -33,6 +33,17 @@ def binomial_log_error(p, n):
         return float(mpmath.log(total * mpmath.binomial(2 * k, k) * (p * (1 - p)) ** k))
 
 
+def log_error_from_the_law(p, ties):
+    """From the law of the number who are right, kept in logarithms."""
+    law, none = np.zeros(1), [-np.inf]
+    with np.errstate(divide="ignore"):
+        for right, wrong in zip(np.log(p), np.log1p(-p), strict=True):
+            law = np.logaddexp(np.append(law + wrong, none), np.append(none, law + right))
+    margins = 2 * np.arange(len(law)) - len(p)
+    law[margins == 0] += math.log(oracle.TIE_COST[ties])
+    return np.logaddexp.reduce(law[margins <= 0])
+
+
 @pytest.mark.parametrize("ties", TIES)
 @given(p=competences, n=st.integers(1, 30))
 def test_identical_experts_match_fractions(p, n, ties):
@@ -97,8 +108,8 @@ def test_every_size_shares_one_trace():
     [([0.8, 0.7, 0.6], [-0.46, -0.44, -0.38]), ([1, 0.7, 0.6], [-0.46, -0.4, -0.3])],
 )
 def test_gradient_of_unequal_experts(p, slopes):
-    gradient = jax.grad(lambda p: jnp.exp(log_majority_error(p)))(jnp.array(p))
-    assert_allclose(gradient, slopes, rtol=1e-13)
+    value, gradient = jax.device_get(jax.value_and_grad(log_majority_error)(np.float64(p)))
+    assert_allclose(np.exp(value) * gradient, slopes, rtol=1e-13)
 
 
 @pytest.mark.parametrize("ties", TIES)
@@ -118,10 +129,10 @@ def test_gradient_of_identical_experts(ties):
     varied=st.sampled_from([0, 3, 60]),
     n=st.sampled_from([101, 102]),
 )
-def test_inversion_matches_the_recurrence(kinds, varied, n, ties):
+def test_inversion_matches_the_whole_law(kinds, varied, n, ties):
     rng = np.random.default_rng(len(kinds) + varied)
     p = np.append(np.resize(kinds, n - varied), rng.random(varied))
-    expected = jax.jit(recurrence.log_error, static_argnums=1)(p, ties)
+    expected = log_error_from_the_law(p, ties)
     assert_allclose(log_majority_error(p, ties=ties), expected, rtol=1e-12, atol=1e-12)
 
 

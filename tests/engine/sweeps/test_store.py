@@ -17,7 +17,7 @@ import xarray
 from numpy.testing import assert_allclose, assert_array_equal
 
 from tests import oracle
-from wvjax import sweep
+from wvjax import RandomCommittees, sweep
 from wvjax.engine.sweeps import running, store
 from wvjax.engine.sweeps.jobs import Runner
 from wvjax.studies.sweeps.interface import plan
@@ -145,9 +145,31 @@ def test_it_resumes_from_the_moment_before_any_file_is_put_in_place(whole, tmp_p
         assert contents(tmp_path / str(i)) == contents(whole / "reduced"), i
 
 
-KILLED = """
-import os, signal, sys
-from tests.engine.sweeps.test_store import AXES, OPTIONS, running, store, sweep, wave
+def extremes_in_bits():
+    axes = {"p": RandomCommittees(100, 3)}
+    result = sweep(lambda p: p.prod(), axes, reduce=["mean", "max"], chunk_size=9)
+    return [float(result.value_mean).hex(), float(result.value_max).hex()]
+
+
+# Starting a process is slow, so one serves both tests. It sweeps on three devices, and then stalls
+# in the middle of a store.
+RIVAL = """
+import sys, jax
+jax.config.update("jax_num_cpu_devices", 3)
+from tests.engine.sweeps.test_store import *
+
+used, start = set(), Runner.__init__
+def watched(self, job):
+    start(self, job)
+    compiled = self._compiled
+    self.outputs
+    def call(*arguments):
+        results = compiled(*arguments)
+        used.update(*(result.devices() for result in results.values()))
+        return results
+    self._compiled = call
+Runner.__init__ = watched
+print(*extremes_in_bits(), len(used), flush=True)
 
 running._SAVE_SECONDS, save = -1, store.Store.save
 def save_and_wait(self, tally):
@@ -160,22 +182,35 @@ sweep(wave, AXES, out=sys.argv[1], **OPTIONS["reduced"])
 """
 
 
-def test_a_second_writer_is_refused_until_the_first_is_killed(whole, tmp_path, computed):
-    command, root = [sys.executable, "-c", KILLED, str(tmp_path)], Path(__file__).parents[3]
+@pytest.fixture(scope="module")
+def rival(tmp_path_factory):
+    """The process, its folder, and the first line that it printed."""
+    folder = tmp_path_factory.mktemp("rival")
+    command, root = [sys.executable, "-c", RIVAL, str(folder)], Path(__file__).parents[3]
     pipes = {"stdin": subprocess.PIPE, "stdout": subprocess.PIPE}
-    with subprocess.Popen(command, cwd=root, text=True, **pipes) as first:
+    with subprocess.Popen(command, cwd=root, text=True, **pipes) as process:
         try:
-            assert first.stdout.readline() == "waiting\n"
-            before = snapshot(tmp_path)
-            with pytest.raises(ValueError, match="another sweep is writing"):
-                sweep(wave, AXES, out=tmp_path, **OPTIONS["reduced"])
-            assert snapshot(tmp_path) == before
+            yield process, folder, process.stdout.readline()
         finally:
-            first.kill()
-    assert first.returncode == -signal.SIGKILL
-    sweep(wave, AXES, out=tmp_path, **OPTIONS["reduced"])
+            process.kill()
+
+
+def test_chunks_are_shared_among_devices_and_no_bit_changes(rival):
+    assert rival[2].split() == [*extremes_in_bits(), "3"]
+
+
+def test_a_second_writer_is_refused_until_the_first_is_killed(whole, rival, computed):
+    first, folder, _ = rival
+    assert first.stdout.readline() == "waiting\n"
+    before = snapshot(folder)
+    with pytest.raises(ValueError, match="another sweep is writing"):
+        sweep(wave, AXES, out=folder, **OPTIONS["reduced"])
+    assert snapshot(folder) == before
+    first.kill()
+    assert first.wait() == -signal.SIGKILL
+    sweep(wave, AXES, out=folder, **OPTIONS["reduced"])
     assert sorted(computed) == [3, 4, 5]  # Halfway through a block.
-    assert contents(tmp_path) == contents(whole / "reduced")
+    assert contents(folder) == contents(whole / "reduced")
 
 
 @pytest.mark.parametrize("room", [0, 3, 9])

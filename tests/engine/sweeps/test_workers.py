@@ -1,10 +1,8 @@
-"""Several devices, and a cluster, give the bits that one device gives."""
+"""A cluster gives the bits that one device gives."""
 
 import os
 import signal
 import socket
-import subprocess
-import sys
 
 import jax.numpy as jnp
 import numpy as np
@@ -12,35 +10,6 @@ import pytest
 
 from wvjax import RandomCommittees, sweep
 from wvjax.engine.sweeps import running, workers
-
-ON_THREE_DEVICES = """
-import sys, jax
-jax.config.update("jax_num_cpu_devices", 3)
-import wvjax
-from wvjax.engine.sweeps.jobs import Runner
-
-used, start = set(), Runner.__init__
-def watched(self, job):
-    start(self, job)
-    compiled = self._compiled
-    self.outputs
-    def call(*arguments):
-        results = compiled(*arguments)
-        used.update(results["value"].devices())
-        return results
-    self._compiled = call
-Runner.__init__ = watched
-axes = {"p": wvjax.RandomCommittees(100, 3)}
-result = wvjax.sweep(lambda p: p.prod(), axes, reduce=["mean", "max"], chunk_size=9)
-print(len(used), float(result.value_mean).hex(), float(result.value_max).hex())
-"""
-
-
-def test_chunks_are_shared_among_devices():
-    printed = subprocess.check_output([sys.executable, "-c", ON_THREE_DEVICES], text=True)
-    axes = {"p": RandomCommittees(100, 3)}
-    alone = sweep(lambda p: p.prod(), axes, reduce=["mean", "max"], chunk_size=9)
-    assert printed.split() == ["3", float(alone.value_mean).hex(), float(alone.value_max).hex()]
 
 
 def test_a_scheduler_that_does_not_answer_is_named(tmp_path, monkeypatch):

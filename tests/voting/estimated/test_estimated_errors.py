@@ -48,19 +48,26 @@ def lopsided(k, m):
     return 3 * k - m
 
 
-@pytest.mark.parametrize("ties", ["split", "error"])
-def test_reference_values(ties):
-    # Experts without a record change nothing, and let every row share its compiled code.
-    def five(values, fill):
-        return values + [fill] * (5 - len(values))
+def five(values, fill):
+    """Experts without a record change nothing, and let committees share their compiled code."""
+    return values + [fill] * (5 - len(values))
 
-    options = {"ties": ties, "capacity": 13}
+
+@pytest.mark.parametrize("ties", ["split", "error"])
+def test_reference_values_of_known_competences(ties):
     for row in REFERENCE["empirical_error"]:
-        found = empirical_error(five(row["p"], 0.5), five(row["m"], 0), row["rule"], **options)
+        committee = five(row["p"], 0.5), five(row["m"], 0)
+        found = empirical_error(*committee, row["rule"], ties=ties, capacity=13)
         close(found, row[ties], err_msg=str(row))
-    for row in REFERENCE["prior_error"]:
-        prior = five(row["alpha"], 1), five(row["beta"], 1)
-        found = prior_error(*prior, five(row["m"], 0), row["rule"], **options)
+
+
+# Only the masses differ from those above, and ties do not depend on masses. So ties as errors are
+# tried again only for the Bayes rule, whose split ties cost the same whether or not they are found.
+@pytest.mark.parametrize(("ties", "rules"), [("split", RULE_NAMES), ("error", ["bayes"])])
+def test_reference_values_under_a_prior(ties, rules):
+    for row in (row for row in REFERENCE["prior_error"] if row["rule"] in rules):
+        committee = five(row["alpha"], 1), five(row["beta"], 1), five(row["m"], 0)
+        found = prior_error(*committee, row["rule"], ties=ties, capacity=13)
         close(found, row[ties], err_msg=str(row))
 
 

@@ -5,8 +5,9 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 from numpy.testing import assert_allclose
+from scipy.special import logsumexp
+from scipy.stats import binom
 
-import wvjax
 from tests.voting.estimated import record_oracle as oracle
 from wvjax.voting.estimated.adaptive import adaptive_error, adaptive_weights
 from wvjax.voting.estimated.intervals import (
@@ -19,8 +20,8 @@ experts = st.lists(st.tuples(competences, st.integers(0, 4)), min_size=3, max_si
 
 
 def assert_contains(interval, split, error):
-    assert interval.lower <= oracle.oracle.log(split)
-    assert oracle.oracle.log(error) <= interval.upper <= 0
+    assert float(interval.lower) <= oracle.oracle.log(split)
+    assert oracle.oracle.log(error) <= float(interval.upper) <= 0
 
 
 @settings(max_examples=30)
@@ -37,14 +38,15 @@ def test_the_bracket_is_narrow_under_a_lopsided_prior():
     prior, m = ([2.3, 0.6, 5.1], [1, 0.9, 3]), [4, 3, 4]
     interval = log_prior_error_interval(*prior, m, "bayes", effort=1 / 16)
     assert_contains(interval, *[oracle.prior_error(*prior, m, "bayes")] * 2)
-    assert interval.upper - interval.lower < 0.01
+    assert float(interval.upper) - float(interval.lower) < 0.01
 
 
 def test_the_bracket_follows_an_error_that_underflows():
     # After one trial the low-confidence rule is a majority of experts right p² + q² of the time.
     n, p = 601, 0.99
-    truth = wvjax.log_majority_error(p**2 + (1 - p) ** 2, n)
-    lower, upper = log_empirical_error_interval([p] * n, 1, "low_confidence", effort=1 / 8)
+    truth = logsumexp(binom.logpmf(np.arange(n // 2 + 1), n, p**2 + (1 - p) ** 2))
+    interval = log_empirical_error_interval([p] * n, 1, "low_confidence", effort=1 / 8)
+    lower, upper = map(float, interval)
     assert truth - 0.1 < lower <= truth <= upper < truth + 0.1 < -750
 
 
