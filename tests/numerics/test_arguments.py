@@ -39,6 +39,8 @@ import wvjax
         (lambda: wvjax.decide(np.array([1, False], object), [1, 1]), "votes holds True or False"),
         (lambda: jax.jit(lambda x: wvjax.decide(x > 0, x))(np.ones(2)), "votes holds True"),
         (lambda: wvjax.error([0.9, 0.8], [10**400, 1]), "weights holds a number that is too large"),
+        (lambda: wvjax.bayes_weights(1, 2, alpha=1e-320), "alpha holds 1e-320.*reads as 0"),
+        (lambda: wvjax.bounds.trials_needed([1 - 1e-9], np.float32(0.1)), "float32 reads as 1"),
         (lambda: jax.jit(lambda w: wvjax.error([1.2], w))(np.ones(1)), r"p\[0\] is 1.2"),
     ],
 )

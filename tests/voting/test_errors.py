@@ -183,5 +183,7 @@ def test_derivatives_of_the_optimal_error():
 def test_potential():
     close(wvjax.potential([0.9, 0.25, 0.5]), 0.4 * math.log(9) + 0.25 * math.log(3))
     close(jax.jit(jax.hessian(wvjax.potential))(np.array([0.5])), [[8]])
-    value, slopes = jax.jit(jax.value_and_grad(wvjax.potential))(np.array([1.0, 0.0, 0.5]))
+    both = jax.jit(jax.value_and_grad(wvjax.potential))
+    value, slopes = both(np.array([1.0, 0.0, 0.5]))
     assert (float(value), slopes.tolist()) == (math.inf, [0, 0, 0])
+    close(both(np.array([1e-300, 0.5, 0.5]))[1], [-0.5e300, 0, 0])

@@ -122,9 +122,23 @@ def checked_arrays(given: Mapping[str, Any], ranges: Mapping[str, Range]) -> dic
     single = typed and all(dtype.itemsize <= 4 for dtype in typed)
     dtype = np.float32 if single else jax.dtypes.canonicalize_dtype(float)
     return {
-        name: array if ranges[name].whole else array.astype(dtype, copy=False)
+        name: array if ranges[name].whole else _rounded(name, array, dtype, ranges[name])
         for name, array in arrays.items()
     }
+
+
+def _rounded(name: str, array: Any, dtype: Any, allowed: Range) -> Any:
+    """The array in the call's float type, unless that puts it on an end that its range excludes."""
+    if allowed.open and not is_traced(array):
+        seen = np.asarray(array).astype(dtype)
+        seen[abs(seen) < np.finfo(dtype).tiny] = 0  # As XLA reads a subnormal number.
+        if not (inside := allowed.admits(seen)).all():
+            given, read = (np.asarray(x).flat[inside.argmin()] for x in (array, seen))
+            raise ValueError(
+                f"{name} holds {given}, which {np.dtype(dtype)} reads as {read:g}, but must be "
+                f"{allowed.wanted}"
+            )
+    return array.astype(dtype, copy=False)
 
 
 def _as_array(name: str, value: Any, allowed: Range) -> Any:

@@ -7,6 +7,7 @@ send 0 × ∞ back through the branch that it dropped.
 import math
 from collections.abc import Callable, Sequence
 
+import jax
 import jax.numpy as jnp
 import numpy as np
 from jax import Array, lax
@@ -55,6 +56,10 @@ def safe_sqrt(x: Array) -> Array:
 
 def logit(p: Array) -> Array:
     """log(p / (1 − p)), to full relative accuracy near ½, and with slope 0 where it is ±∞."""
+    return _logit(p) if exact.value else _logit_with_slope(p)
+
+
+def _logit(p: Array) -> Array:
     certain = (p == 0) | (p == 1)
     inner = where(certain, 0.5, p)
     sign = where(p < 0.5, -1, jnp.ones_like(p))
@@ -62,6 +67,17 @@ def logit(p: Array) -> Array:
     # The argument is kept positive: XLA's log1p is off by over 100 ulp near −0.4.
     size = jnp.log1p(sign * (2 * inner - 1) / smaller)
     return sign * where(certain, jnp.inf, size)
+
+
+# JAX's slope of the quotient squares p, and is NaN below 1e-154 (1e-19 in float32).
+_logit_with_slope = jax.custom_jvp(_logit)
+
+
+@_logit_with_slope.defjvp
+def _logit_jvp(primals: tuple[Array], tangents: tuple[Array]) -> tuple[Array, Array]:
+    (p,), (change,) = primals, tangents
+    spread = p * (1 - p)
+    return _logit_with_slope(p), change * where(spread == 0, 0, 1 / where(spread == 0, 1, spread))
 
 
 def sigmoid(x: Array) -> Array:
