@@ -78,6 +78,14 @@ def test_empirical_error_matches_fractions(rule, p, m):
     close(empirical_error(p, m, rule), float(oracle.empirical_error(p, m, rule)))
 
 
+@pytest.mark.parametrize(("alpha", "beta"), [("0.14", "1.14"), ("1e17", "1e17")])
+def test_rounding_in_a_prior_neither_breaks_a_tie_nor_hides_a_record(alpha, beta):
+    # A lopsided prior would give the experts who pad the committee a weight.
+    prior = {"alpha": five([float(alpha)], 1), "beta": five([float(beta)], 1)}
+    found = empirical_error(five([0.875], 0.5), five([1], 0), "bayes", capacity=13, **prior)
+    close(found, float(oracle.empirical_error([0.875], [1], "bayes", prior=[(alpha, beta)])))
+
+
 @dataclasses.dataclass
 class Shifted:
     """A rule that can change between calls, and has no hash."""
@@ -236,6 +244,7 @@ def test_float32_lowers_for_accelerators(n, rule):
         (lambda: empirical_error(P, 3, lambda k, m: math.log(k)), "jax.numpy"),
         (lambda: empirical_error(P, 3, lambda k, m: (k + 1) / (k + 1).sum()), "by itself"),
         (lambda: empirical_error(P, 3, lambda k, m: k - k.mean(-1, keepdims=True)), "by itself"),
+        (lambda: empirical_error(P, 3, lambda k, m: k - m.sum() / 6), "by itself"),
         (lambda: empirical_error([0.6], 0, lambda k, m: k / m), "rule gave NaN"),
         (lambda: prior_error([1, 0], 1, 3, "bayes"), r"alpha\[1\] is 0"),
         (lambda: prior_error(1, 1, 3, "bayes"), "each expert"),

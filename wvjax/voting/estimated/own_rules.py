@@ -19,8 +19,9 @@ from jax.extend.core import Literal
 from wvjax.numerics.arguments import is_traced
 from wvjax.voting.estimated.weights import RULE_NAMES, Rule
 
-# The records on which a rule is tried: so many rows of them, each of so many trials.
-_ROWS, _TRIALS = 2, 4.0
+# A rule is tried on so many rows of records (k, m), each of which is one of these two.
+_ROWS = 2
+_STRONG, _WEAK = (3.0, 4.0), (2.0, 7.0)
 
 
 @dataclass(frozen=True)
@@ -83,11 +84,12 @@ def _is_random_key(value: Any) -> bool:
 @functools.lru_cache(maxsize=64)
 def _refuse_coupling(rule: _OwnRule, experts: int) -> None:
     """The kernels need independent terms, which weights that read each other's records are not."""
-    weigh = jax.jit(lambda k: rule(k, jnp.full_like(k, _TRIALS)))
+    weigh = jax.jit(lambda records: rule(records[..., 0], records[..., 1]))
     strong = np.indices((_ROWS, experts)).sum(axis=0) % 2 == 0
-    tables = (np.where(chosen, 3.0, 1.0) for chosen in (strong, strong | True, strong & False))
+    choices = (strong, strong | True, strong & False)
+    tables = (np.where(chosen[..., None], _STRONG, _WEAK) for chosen in choices)
     with jax.core.eval_context():
-        mixed, all_strong, all_weak = (np.asarray(weigh(k)) for k in tables)
+        mixed, all_strong, all_weak = (np.asarray(weigh(table)) for table in tables)
     if not np.allclose(mixed, np.where(strong, all_strong, all_weak), atol=0, equal_nan=True):
         raise ValueError(
             "rule must weigh each record by itself, but one weight changes with the other records; "

@@ -5,10 +5,10 @@ from typing import Annotated, Any, Literal, TypeAlias, get_args
 
 import jax.numpy as jnp
 import numpy as np
-from jax import Array
+from jax import Array, lax
 from jaxtyping import Float
 
-from wvjax.numerics import Range, quantity, where
+from wvjax.numerics import Range, exact, quantity, where
 from wvjax.numerics.arguments import checked_arrays, is_traced
 
 RuleName: TypeAlias = Literal["low_confidence", "high_confidence", "bayes"]
@@ -69,7 +69,22 @@ def weigh(rule: Rule, k: Array, m: Array, alpha: Array, beta: Array) -> Array:
         return jnp.broadcast_to(jnp.asarray(rule(k, m), k.dtype), k.shape)
     if rule == "low_confidence":
         return (2 * k - m) / (2 * jnp.maximum(m, 1))
-    return _log_ratio(*odds(rule, k, m, alpha, beta))
+    above, below = odds(rule, k, m, alpha, beta)
+    if rule == "bayes" and not exact.value:
+        return _log_ratio(above, below, _posterior_lead(k, m, alpha, beta))
+    return _log_ratio(above, below, above - below)
+
+
+def _posterior_lead(k: Array, m: Array, alpha: Array, beta: Array) -> Array:
+    """(α + k) − (β + m − k), in which a large prior does not swallow the record.
+
+    With α = 0.14 and β = 1.14, one right answer gives a weight of 0. Rounding leaves a speck, which
+    the tie tolerance, being relative to the weights, would let decide the vote.
+    """
+    lead = (alpha - beta) + (2 * k - m)
+    rounding = float(np.finfo(lead.dtype).eps) * jnp.maximum(alpha, beta)
+    speck = (jnp.abs(lead) <= rounding) & (alpha != beta)
+    return where(speck, lead - lax.stop_gradient(lead), lead)
 
 
 def odds(rule: Rule, k: Array, m: Array, alpha: Array, beta: Array) -> tuple[Array, Array]:
@@ -79,9 +94,9 @@ def odds(rule: Rule, k: Array, m: Array, alpha: Array, beta: Array) -> tuple[Arr
     return where(m == 0, 1, k), where(m == 0, 1, m - k)
 
 
-def _log_ratio(above: Array, below: Array) -> Array:
+def _log_ratio(above: Array, below: Array, lead: Array) -> Array:
     # Relative accuracy near 0, and exact antisymmetry, keep true ties within the tie tolerance.
-    sign = where(above < below, -1, jnp.ones_like(above))
-    smaller = where(above < below, above, below)
-    size = jnp.log1p(sign * (above - below) / where(smaller == 0, 1, smaller))
+    sign = where(lead < 0, -1, jnp.ones_like(above))
+    smaller = where(lead < 0, above, below)
+    size = jnp.log1p(sign * lead / where(smaller == 0, 1, smaller))
     return sign * where(smaller == 0, jnp.inf, size)
