@@ -94,6 +94,7 @@ def test_files_in_common_forms(tmp_path, encoding):
         (["0.9", "1.2"], "1.2 is not from 0 to 1"),
         ([], "give each expert's competence"),
         (["nan"], "not a number"),
+        (["0.50000000000000000001"], "too near ½"),
         (["1/0"], "not a number"),
         (["missing.txt"], "a file that exists"),
         (["0.6x0"], "at least 1"),

@@ -108,6 +108,8 @@ def _competence(text: str) -> tuple[float, float]:
         raise ValueError(
             f"the competence {text:.20} is within 1e-300 of 0 or 1, past a float's reach"
         )
+    if weaker != _HALF and float(weaker) == 0.5:
+        raise ValueError(f"the competence {text:.40} is too near ½ for a float to tell them apart")
     return float(weaker), float(value - _HALF)
 
 
