@@ -5,6 +5,7 @@ import re
 
 import numpy as np
 import pytest
+import xarray
 from numpy.testing import assert_allclose, assert_array_equal
 
 from wvjax import sweep
@@ -75,6 +76,20 @@ def test_a_table_is_written_through_a_link(cube, tmp_path):
     export.write_csv(cube, tmp_path / "link.csv")
     assert (tmp_path / "link.csv").is_symlink()
     assert (tmp_path / "table.csv").read_text().startswith("x,y,z,w,value\n")
+
+
+def test_no_column_of_a_table_overwrites_another(tmp_path):
+    result = xarray.Dataset({"a": ("a_entry", [1, 2]), "a_1": 3})
+    with pytest.raises(ValueError, match="columns would be named a_1"):
+        export.write_csv(result, tmp_path / "table.csv")
+    assert not list(tmp_path.iterdir())
+
+
+def test_an_infinite_label_can_be_chosen_but_has_no_place_on_a_map(cube):
+    endless = cube.isel(x=[0, 1]).assign_coords(x=[0, np.inf])
+    assert "x = inf" in choose(endless, at={"x": "inf"}).title
+    with pytest.raises(ValueError, match="no place for x"):
+        draw(choose(endless, x="x", y="y"))
 
 
 def test_a_full_reduction_is_printed_with_its_nan(run, tmp_path):

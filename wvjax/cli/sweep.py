@@ -98,11 +98,12 @@ def _show_result(result: "xarray.Dataset") -> None:
     """The values that no axis is left to vary, and the count of NaN."""
     import numpy as np
 
+    from wvjax.engine.sweeps.grids import is_entry
     from wvjax.studies.sweeps.interface import nan_report
 
     table, console = output.table("Result", "Value"), output.console()
     for name in sorted(map(str, result)):
-        if all("_entry" in str(dimension) for dimension in result[name].dims):
+        if all(map(is_entry, result[name].dims)):
             values = np.ravel(result[name].values).tolist()
             table.add_row(name, ", ".join(x if isinstance(x, str) else f"{x:.12g}" for x in values))
     if table.row_count:

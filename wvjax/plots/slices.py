@@ -109,12 +109,14 @@ def _nearest(axis: DataArray, text: str) -> int:
         return int(names.index(text))
     try:
         wanted = float(Fraction(text) if "/" in text else text)
-    except (ValueError, ZeroDivisionError):
+    except (ValueError, ArithmeticError):
         raise ValueError(f"--at {axis.name}: {text!r} is not a number such as 0.9 or 2/3") from None
     least, most = axis.values.min(), axis.values.max()
     slack = 1e-6 * abs(wanted) if np.isfinite(wanted) else 0
     if not least - slack <= wanted <= most + slack:
         raise ValueError(f"--at {axis.name}: {text} is not from {least:g} to {most:g}")
+    if np.isinf(wanted):
+        return int(np.argmax(axis.values == wanted))
     return int(np.argmin(np.abs(axis.values - wanted)))
 
 

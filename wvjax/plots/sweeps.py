@@ -31,6 +31,8 @@ def draw(view: View, *, log: Collection[str] = ()) -> Figure:
         axis = values[roles[role]]
         if role in log and not (is_numeric(axis) and (axis > 0).all()):
             raise ValueError(f"--log {role}: not every value of {axis.name} is a number above 0")
+        if is_map and is_numeric(axis) and not np.isfinite(axis).all():
+            raise ValueError(f"a heat map has no place for {axis.name} = ∞; draw it with --lines")
         values = values.sortby(axis.name) if is_numeric(axis) else values
     figure, panels = _panels(values, roles.get("panels"))
     figure.suptitle(view.title)

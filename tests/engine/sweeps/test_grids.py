@@ -13,7 +13,7 @@ from hypothesis import strategies as st
 from numpy.testing import assert_allclose, assert_array_equal
 
 from wvjax import Each, RandomCommittees, Real, sweep
-from wvjax.engine.sweeps.axes import Random, spaced
+from wvjax.engine.sweeps.axes import Random, as_axis, spaced
 from wvjax.engine.sweeps.grids import make_grid, tile
 
 
@@ -157,6 +157,16 @@ def test_reductions_agree_with_the_whole_grid(over, chunk_size):
             assert_array_equal([cell[f"v_{name}_at_{axis}"] for axis in over], first)
 
 
+def test_functions_of_one_name_get_labels_of_their_own():
+    labels = as_axis([lambda x: x, abs, lambda x: -x]).sample()
+    assert labels.tolist() == ["<lambda> 0", "abs", "<lambda> 2"]
+
+
+def test_a_vector_cannot_take_the_name_of_an_axis_of_vectors():
+    with pytest.raises(ValueError, match="the name of an axis"):
+        sweep(lambda p: {"p": p[:1]}, {"p": [[1, 2]]}, reduce="max")
+
+
 def test_an_extreme_is_located_by_committee_and_by_name():
     axes = {"p": [[0.5, 0.6], [0.9, 0.8], [0.7, 0.7]], "how": ["sum", "prod"]}
     result = sweep(lambda p, how: getattr(p, how)(), axes, reduce=["min", "max"])
@@ -188,6 +198,11 @@ def test_a_sweep_is_in_64_bits_whatever_the_caller_is_in():
         ({"x": [1], "y": [1]}, {}, r"must take each axis \(x, y\)"),
         ({"x": [1], "y": [1, 2]}, {"zipped": [("x", "y")]}, "x has 1, y has 2"),
         ({"x": [1]}, {"zipped": [("x", "z")]}, "no axis is named 'z'"),
+        ({"x": [1]}, {"zipped": 3}, "zipped must list groups"),
+        ({"x": [1]}, {"zipped": [[["x"]]]}, "zipped: no axis"),
+        ({"x": [10**400]}, {}, "too large for a float"),
+        ({"x_entry": [1]}, {}, "kept for a vector's entries"),
+        ({"x": [1]}, {"out": ""}, "out must be the path"),
         ({"x": [1]}, {"reduce": "maxi"}, "did you mean max"),
         ({"x": [1]}, {"reduce": "max", "over": "y"}, "over: no axis"),
         ({"x": [1]}, {"over": "x"}, "over needs statistics"),
@@ -213,6 +228,9 @@ def test_bad_input_is_named(axes, options, message):
         (lambda x: {"x": x}, "named x"),
         (lambda x: {"../y": x}, "cannot name a result"),
         (lambda x: 1j * x, "real numbers"),
+        (lambda x: object(), "real numbers"),
+        (lambda x: np.zeros(0), "is empty"),
+        (lambda x: {"a": {"b": x}, "a_b": x}, "would be named a_b"),
     ],
 )
 def test_a_function_that_cannot_be_swept_is_explained(function, message):

@@ -10,6 +10,7 @@ import subprocess
 import sys
 from pathlib import Path
 
+import jax
 import jax.numpy as jnp
 import numpy as np
 import pytest
@@ -260,6 +261,21 @@ def test_a_constant_is_not_known_by_its_address(tmp_path):
     maps = [functools.partial(lambda x, k: k * x, k=2) for _ in range(2)]
     for same in maps:
         assert sweep(lambda x, f: f(x), {"x": [3], "f": same}, out=tmp_path).value == 6
+
+
+def test_a_callback_could_have_changed_so_its_store_is_not_reused(tmp_path):
+    def scaled(factor):
+        return lambda x: jax.pure_callback(lambda y: factor * y, x, x, vmap_method="expand_dims")
+
+    assert sweep(scaled(1), {"x": [1.0, 2.0]}, out=tmp_path).value.values.tolist() == [1, 2]
+    with pytest.raises(ValueError, match="uses a callback"):
+        sweep(scaled(2), {"x": [1.0, 2.0]}, out=tmp_path)
+
+
+def test_names_that_differ_only_in_case_are_not_stored(tmp_path):
+    with pytest.raises(ValueError, match="both x and X"):
+        sweep(lambda x: {"X": x}, {"x": [1]}, out=tmp_path)
+    assert not list(tmp_path.iterdir())
 
 
 def test_the_fingerprint_sees_one_entry_of_a_captured_array(tmp_path):

@@ -1,6 +1,7 @@
 """The kinds of axis. Each makes its values on the device, from their positions."""
 
 import abc
+import collections
 import dataclasses
 import functools
 import hashlib
@@ -204,7 +205,8 @@ class Static(Axis):
             return _numbers(self.values).take(index)
         names = [getattr(value, "__name__", None) or str(value) for value in self.values]
         # An address would differ in the run that resumes this one.
-        return np.array([re.sub(" at 0x[0-9a-f]+", "", x) for x in names], object).take(index)
+        names = [re.sub(" at 0x[0-9a-f]+", "", name) for name in names]
+        return np.array(_told_apart(names, self.values), object).take(index)
 
     def sample(self) -> np.ndarray:
         return self.take(np.arange(len(self)))
@@ -212,6 +214,15 @@ class Static(Axis):
     def describe(self) -> Any:
         labels = self.sample()
         return labels.tolist() if labels.dtype == object else Listed(labels).describe()
+
+
+def _told_apart(names: list[str], values: Sequence[Any]) -> list[str]:
+    """Add the position to a name that several values share, as lambdas do."""
+    counts = collections.Counter(names)
+    return [
+        name if counts[name] == 1 or isinstance(value, str) else f"{name} {position}"
+        for position, (name, value) in enumerate(zip(names, values, strict=True))
+    ]
 
 
 def spaced(first: Fraction, last: Fraction, count: int, scale: Literal["linear", "log"]) -> Axis:
@@ -273,7 +284,10 @@ def _numbers(given: Any) -> np.ndarray:
         raise ValueError("its rows must all have one length") from None
     if values.dtype.kind not in "iuf" and not all(map(is_number, values.flat)):
         raise ValueError(f"it must hold real numbers, but is {given!r:.60}")
-    values = values.astype(np.int64 if np.can_cast(values.dtype, np.int64) else np.float64)
+    try:
+        values = values.astype(np.int64 if np.can_cast(values.dtype, np.int64) else np.float64)
+    except OverflowError:
+        raise ValueError("it holds a number that is too large for a float") from None
     if values.ndim > 2 or values.size == 0:
         raise ValueError(f"it must hold numbers or rows of numbers, but has shape {values.shape}")
     if np.isnan(values).any():

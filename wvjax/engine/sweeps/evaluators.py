@@ -98,7 +98,10 @@ class _OnePoint:
         leaves, _ = jax.tree.flatten_with_path(result)
         if not leaves:
             raise ValueError("the function returned nothing")
-        return {self._name(path): _real(leaf) for path, leaf in leaves}
+        names = [self._name(path) for path, _ in leaves]
+        if repeated := [name for name in names if names.count(name) > 1]:
+            raise ValueError(f"two of the function's results would be named {repeated[0]}")
+        return {name: _real(name, leaf) for name, (_, leaf) in zip(names, leaves, strict=True)}
 
     def _name(self, path: Any) -> str:
         name = jax.tree_util.keystr(path, simple=True, separator="_")
@@ -115,10 +118,16 @@ _TRACED_HINT = (
 )
 
 
-def _real(leaf: Any) -> Array:
-    if isinstance(leaf, str) or jnp.iscomplexobj(leaf):
-        raise ValueError("the function must return real numbers or booleans")
-    return jnp.asarray(leaf)
+def _real(name: str, leaf: Any) -> Array:
+    try:
+        array = jnp.asarray(leaf)
+    except (TypeError, ValueError):
+        array = None
+    if array is None or jnp.iscomplexobj(array):
+        raise ValueError(f"the function must return real numbers or booleans, but {name} is not")
+    if array.size == 0:
+        raise ValueError(f"the function's result {name} is empty")
+    return array
 
 
 def _check_signature(function: Callable[..., Any], names: list[str]) -> None:

@@ -8,6 +8,8 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
+from wvjax.engine.sweeps.grids import is_entry
+
 if TYPE_CHECKING:
     import xarray
 
@@ -17,7 +19,7 @@ _ROWS_AT_ONCE = 2**16
 def write_csv(dataset: "xarray.Dataset", path: Path) -> None:
     """Write a piece at a time, and replace `path` only when the table is whole."""
     # A vector's entries go side by side, rather than each repeating the row.
-    rows = [str(name) for name in _ordered_dimensions(dataset) if "_entry" not in str(name)]
+    rows = [str(name) for name in _ordered_dimensions(dataset) if not is_entry(name)]
     sizes = {name: dataset.sizes[name] for name in rows}
     is_stream = path.exists() and not path.is_file()
     # Renaming onto a link would replace the link, and leave its file as it was.
@@ -71,5 +73,7 @@ def _table(dataset: "xarray.Dataset", region: dict[str, slice]) -> Any:
         values = variable.set_dims({**sizes, **entries}).values
         flat = values.reshape(math.prod(sizes.values()), -1)
         for i in range(flat.shape[1]):
-            columns[f"{name}_{i + 1}" if entries else name] = flat[:, i]
+            if (column := f"{name}_{i + 1}" if entries else name) in columns:
+                raise ValueError(f"two of the table's columns would be named {column}")
+            columns[column] = flat[:, i]
     return pandas.DataFrame(columns)

@@ -3,6 +3,7 @@
 import difflib
 import itertools
 import math
+import re
 from collections.abc import Collection, Iterable, Iterator, Mapping
 from dataclasses import dataclass
 from typing import Any
@@ -68,6 +69,8 @@ def make_grid(given: Mapping[str, Any], zipped: Iterable[Iterable[str]], seed: i
     for name, values in given.items():
         if not (isinstance(name, str) and name.isidentifier()):
             raise ValueError(f"axes: {name!r} cannot be the name of an argument")
+        if is_entry(name):
+            raise ValueError(f"axes: names like {name} are kept for a vector's entries; rename it")
         if is_constant(values):
             if values != values:
                 raise ValueError(f"axes.{name} is NaN")
@@ -87,13 +90,10 @@ def make_grid(given: Mapping[str, Any], zipped: Iterable[Iterable[str]], seed: i
 def _dimensions(
     axes: dict[str, Axis], zipped: Iterable[Iterable[str]]
 ) -> dict[str, tuple[str, ...]]:
-    groups = list(zipped)
-    if groups and all(isinstance(group, str) for group in groups):
-        groups = [[str(name) for name in groups]]
     group_of: dict[str, tuple[str, ...]] = {}
-    for group in map(tuple, groups):
+    for group in _groups(zipped):
         for name in group:
-            if name not in axes:
+            if not (isinstance(name, str) and name in axes):
                 raise ValueError(f"zipped: {unknown('axis', name, axes)}")
             if name in group_of:
                 raise ValueError(f"zipped: {name} is named twice")
@@ -102,6 +102,25 @@ def _dimensions(
             lengths = ", ".join(f"{name} has {len(axes[name])}" for name in group)
             raise ValueError(f"zipped: axes must have as many values as each other, but {lengths}")
     return {group[0]: group for group in (group_of.get(name, (name,)) for name in axes)}
+
+
+def _groups(zipped: Any) -> list[tuple[Any, ...]]:
+    """The groups of zipped names. A single group may come bare."""
+
+    def is_list(given: Any) -> bool:
+        return isinstance(given, Iterable) and not isinstance(given, str)
+
+    groups: list[Any] = list(zipped) if is_list(zipped) else [None]
+    if groups and all(isinstance(name, str) for name in groups):
+        return [tuple(groups)]
+    if not all(map(is_list, groups)):
+        raise ValueError(f"zipped must list groups of axes, as in [('n', 'm')], not {zipped!r:.60}")
+    return [tuple(group) for group in groups]
+
+
+def is_entry(dimension: Any) -> bool:
+    """Whether a result's dimension runs along a vector's entries, and so is no axis."""
+    return bool(re.search(r"_entry(_\d+)?$", str(dimension)))
 
 
 def unknown(kind: str, name: Any, known: Iterable[str]) -> str:

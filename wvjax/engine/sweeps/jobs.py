@@ -12,7 +12,7 @@ import jax
 import jax.numpy as jnp
 import numpy as np
 from jax import Array, lax
-from jax.extend.core import Literal
+from jax.extend.core import Jaxpr, Literal, jaxprs_in_params
 
 from wvjax.engine.sweeps.axes import Static, check_count
 from wvjax.engine.sweeps.evaluators import CHUNK_ENTRIES, Evaluator
@@ -119,8 +119,13 @@ class Runner:
             arguments = self._arguments([0] * len(grid.dimensions), jax.local_devices()[0])
             return [self._compiled.trace(variant, *arguments) for variant in variants]
 
-    def _fingerprint(self) -> str:
-        """A digest of what is computed, which sees through helpers, closures and globals."""
+    def _fingerprint(self) -> str | None:
+        """A digest of what is computed, which sees through helpers, closures and globals.
+
+        It cannot see into a callback, so a function with one has none.
+        """
+        if any(_calls_back(traced.jaxpr.jaxpr) for traced in self._traces):
+            return None
         digest = hashlib.sha256()
         for traced in self._traces:
             with jax.enable_x64(True):
@@ -131,6 +136,14 @@ class Runner:
                 plain = jax.random.key_data(constant) if is_key else constant
                 digest.update(np.asarray(plain).tobytes())
         return digest.hexdigest()
+
+
+def _calls_back(jaxpr: Jaxpr) -> bool:
+    return any(
+        equation.primitive.name in ("pure_callback", "io_callback")
+        or any(map(_calls_back, jaxprs_in_params(equation.params)))
+        for equation in jaxpr.eqns
+    )
 
 
 def _constants(code: Any) -> Iterator[Any]:

@@ -54,6 +54,8 @@ class Layout:
         for name, shape in outputs.items():
             suffixes = [""] if len(shape) == 1 else [f"_{i}" for i in range(len(shape))]
             own = {f"{name}_entry{end}": size for end, size in zip(suffixes, shape, strict=True)}
+            if own and name in job.grid.axes and job.grid.axes[name].entries:
+                raise ValueError(f"the output {name} has the name of an axis; rename one")
             self._add_output(name, own)
 
     @property

@@ -105,6 +105,7 @@ def disk_bytes(layout: Layout) -> int:
 
 def check_folder(folder: Path, layout: Layout, wanted: dict[str, Any]) -> Tally | None:
     """Refuse a folder that cannot take this sweep, and touch nothing. None means a fresh start."""
+    _check_names(layout)
     recorded, tally = _recorded(folder), None
     if recorded:
         _check_same(folder, recorded, wanted)
@@ -124,6 +125,17 @@ def check_folder(folder: Path, layout: Layout, wanted: dict[str, Any]) -> Tally 
             "free; shorten an axis, or reduce over one"
         )
     return tally
+
+
+def _check_names(layout: Layout) -> None:
+    """Each array is a folder, so n would overwrite N on macOS, or in a copy sent there."""
+    seen: dict[str, str] = {}
+    for name in layout.variables:
+        if (other := seen.setdefault(name.casefold(), name)) != name:
+            raise ValueError(
+                f"a store cannot hold both {other} and {name}, since some disks ignore case; "
+                "rename one"
+            )
 
 
 def in_words(size: int) -> str:
@@ -147,6 +159,11 @@ def _check_same(folder: Path, recorded: dict[str, Any], wanted: dict[str, Any]) 
         named = ", ".join("the function" if name == "fingerprint" else name for name in changed)
         raise ValueError(
             f"{folder} holds a different sweep (it differs in {named}); choose another folder"
+        )
+    if "fingerprint" in new and new["fingerprint"] is None:
+        raise ValueError(
+            f"the function uses a callback, so there is no telling whether it is the one that "
+            f"wrote {folder}; choose another folder, or read that one with xarray.open_zarr"
         )
     old, new = (json.loads(x["versions"]) for x in (recorded, wanted))
     for name in () if recorded["complete"] else _MUST_MATCH:

@@ -103,7 +103,7 @@ def find_family(name: str | None, variables: Mapping[str, Axis]) -> Family:
     }
     if name is None:
         name = "given" if rows else max(families, key=lambda key: _fit(families[key], variables))
-    if name not in families:
+    if not (isinstance(name, str) and name in families):
         raise ValueError(f"family: {unknown('family', name, families)}")
     if name == "given" and not rows:
         raise ValueError("axes.p: the family 'given' needs committees, as in [[0.9, 0.8, 0.7]]")

@@ -62,6 +62,8 @@ def sweep(
     >>> round(float(errors.error.sel(p=0.9, n=3)), 12)
     0.028
     """
+    if not (out is None or isinstance(out, str | os.PathLike)) or out == "":
+        raise ValueError(f"out must be the path of a folder, not {out!r:.60}")
     job = plan(
         function,
         axes,
