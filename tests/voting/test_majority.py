@@ -1,4 +1,6 @@
+import decimal
 import math
+from decimal import Decimal
 
 import jax
 import jax.numpy as jnp
@@ -24,12 +26,16 @@ def assert_logs_close(actual, expected):
 
 def binomial_log_error(p, n):
     """Ties split, by summing the binomial law in 40 digits until its terms stop mattering."""
-    with mpmath.workdps(40):
-        p, k = mpmath.mpf(p), (n + 1) // 2
-        term, total, j = mpmath.mpf(1), mpmath.mpf(0.5), 0
-        while term > 1e-18:
-            term *= (k - j) * (1 - p) / ((k + j + 1) * p)
+    k = (n + 1) // 2
+    # Tens of thousands of terms, which decimals add far sooner than mpmath does.
+    with decimal.localcontext(prec=40):
+        odds, least = (1 - Decimal(p)) / Decimal(p), Decimal("1e-18")
+        term, total, j = Decimal(1), Decimal("0.5"), 0
+        while term > least:
+            term *= odds * (k - j) / (k + j + 1)
             total, j = total + term, j + 1
+    with mpmath.workdps(40):
+        p, total = mpmath.mpf(p), mpmath.mpf(str(total))
         return float(mpmath.log(total * mpmath.binomial(2 * k, k) * (p * (1 - p)) ** k))
 
 
