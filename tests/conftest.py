@@ -1,3 +1,4 @@
+import gc
 import os
 
 import jax
@@ -11,6 +12,7 @@ if not os.environ.get("WVJAX_TEST_OPTIMIZED"):
     flags = [os.environ.get("XLA_FLAGS", ""), "--xla_backend_optimization_level=0"]
     if jax.__version_info__ < (0, 11):
         flags.append("--xla_cpu_use_fusion_emitters=false")
+        flags.append("--xla_cpu_parallel_codegen_split_count=1")
     os.environ["XLA_FLAGS"] = " ".join(flags).strip()
 
 # The quantities must work for users who forbid silent broadcasting.
@@ -25,3 +27,9 @@ settings.register_profile(
     suppress_health_check=[HealthCheck.too_slow],
 )
 settings.load_profile("seeded")
+
+
+def pytest_collection_finish():
+    # Tracing makes many small objects, and each full collection would walk all of JAX again.
+    gc.freeze()
+    gc.set_threshold(100_000, 20, 100)

@@ -3,7 +3,7 @@
 import importlib.metadata
 import os
 import sys
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 
 from cyclopts import App, CycloptsError, Parameter
 
@@ -14,21 +14,26 @@ INTERRUPTED = 130
 
 app = App(
     name="wvjax",
-    help="Exact errors, bounds and checked claims for weighted majority votes.",
+    help="Weighted majority votes: assess real ones, compute exact errors, and check claims.",
     version=lambda: importlib.metadata.version("wvjax"),
     default_parameter=Parameter(negative=()),
     suppress_keyboard_interrupt=False,
     result_action="return_value",
 )
-app.command(verify.verify)
-app.command(error.error)
-app.command(figures.figures)
-app.command(sweep.sweep)
-app.command(plot.plot)
-app.command(search.search)
-app.command(certify.certify)
-app.command(assess.assess)
-app.command(examples.examples)
+# Arguments come first, since an option that takes several values would swallow them.
+_USAGES: dict[Callable[..., int], str] = {
+    assess.assess: "VOTES [OPTIONS]",
+    certify.certify: "[CLAIMS...] [OPTIONS]",
+    error.error: "COMPETENCES... [OPTIONS]",
+    examples.examples: "[FOLDER]",
+    figures.figures: "[NAMES...] --out PATH [OPTIONS]",
+    plot.plot: "STORE [OPTIONS]",
+    search.search: "gap --n INT... [OPTIONS]",
+    sweep.sweep: "SPECIFICATION [OPTIONS]",
+    verify.verify: "[CLAIMS...] [OPTIONS]",
+}
+for _command, _usage in _USAGES.items():
+    app.command(_command, usage=f"Usage: wvjax {_command.__name__} {_usage}")
 
 
 def main(arguments: Sequence[str] | None = None) -> int:

@@ -48,7 +48,8 @@ def figures(*names: str, out: Path, format: Literal["png", "pdf"] = "png") -> in
     Parameters
     ----------
     names
-        The figures to draw, such as figure_2. The default is all of them.
+        Any of figure_1, figure_2, theorem_1, kearns_saul, lemma_4, tightness and pac_bayes. The
+        default is all of them.
     out
         The folder to write to. Earlier figures of the same names are replaced.
     format

@@ -9,7 +9,9 @@ from rich import box
 from rich.console import Console
 from rich.table import Column, Table
 
-JsonFlag = Annotated[bool, Parameter(name="--json", help="Print JSON in place of the table.")]
+JsonFlag = Annotated[
+    bool, Parameter(name="--json", help="Print JSON in place of the table.", show_default=False)
+]
 
 _VERDICT_STYLES = {"holds": "green", "certified": "green", "refuted": "red", "undecided": "yellow"}
 

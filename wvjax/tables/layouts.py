@@ -7,8 +7,8 @@ from typing import NamedTuple
 
 import numpy as np
 
+from wvjax.tables.contents import holds_names, holds_votes, share_of_labels, vote_spellings
 from wvjax.tables.headers import NUMBER, Table, listing, option, position, role_of
-from wvjax.tables.labels import MISSING, Marks, commonest, folded
 from wvjax.tables.sheets import Sheet
 
 _LEFT_OUT = "-"
@@ -19,7 +19,6 @@ _DOUBTFUL = re.compile(
 )
 _SUMMARY = re.compile(r"(majority|consensus|final)( .*)?")
 _REMARKS = {"note", "comment", "remark", "reason", "description", "date", "time", "timestamp"}
-_SAMPLE_ROWS = 5000
 
 
 @dataclass(frozen=True)
@@ -77,7 +76,9 @@ def find_layout(table: Table, ignore: Sequence[str], expected: Expected) -> Layo
 def _is_known_voter(table: Table, column: int, expected: Expected) -> bool:
     """In new votes, a voter who was assessed is a voter whatever their name suggests."""
     known = table.names[column] in expected.voters
-    return known and _share_of_labels(table, column, _spellings(table, [], expected.words)) >= 0.5
+    return (
+        known and share_of_labels(table, column, vote_spellings(table, [], expected.words)) >= 0.5
+    )
 
 
 def _doubts(table: Table, voters: list[str], *, has_truth: bool) -> list[str]:
@@ -138,8 +139,8 @@ def _is_long(table: Table, by_role: dict[str | None, list[int]], words: Sequence
     voters, votes = by_role.get("voter"), by_role.get("vote")
     if not (voters and votes) or {"voter", "vote"} & set(table.assigned):
         return bool(voters and votes)
-    spellings = _spellings(table, votes, words)
-    if any(_share_of_labels(table, i, spellings) < 0.9 for i in voters):
+    spellings = vote_spellings(table, votes, words)
+    if any(share_of_labels(table, i, spellings) < 0.9 for i in voters):
         return True
     # Voters may be numbered as the labels are. Then some item has two of them.
     items = _item_columns(table, by_role)
@@ -170,12 +171,12 @@ def _long(
     running = not by_role.get("item") and len(cells) > 2
     if item is None or (running and len(np.unique(cells[:, item])) == len(cells)):
         raise ValueError(_lacks(table, "item"))
-    spellings = _spellings(table, [vote], words)
+    spellings = vote_spellings(table, [vote], words)
     rivals = [
         table.names[i]
         for i in columns
         if i not in (item, voter, vote, truth) and table.names[i]
-        if _holds_votes(table, i, spellings)
+        if holds_votes(table, i, spellings)
     ]
     note = (
         f"The votes were read from {table.names[vote]!r:.40}. These columns hold the same labels, "
@@ -199,12 +200,12 @@ def _wide(
     first = [i for i in columns if names[i]][:1]
     candidates = list(dict.fromkeys(usual + first + [i for i in columns if not names[i]]))
     others = [i for i in columns if i not in candidates] + [truth] * (truth is not None)
-    spellings = _spellings(table, others or candidates[-2:-1] or candidates, expected.words)
+    spellings = vote_spellings(table, others or candidates[-2:-1] or candidates, expected.words)
     # Judges may well be named 'text' and 'image'.
     given = [table.assigned.get("item"), *(i for i in usual if names[i].casefold() == "item")]
-    usual = [i for i in usual if i in given or not _holds_votes(table, i, spellings)]
+    usual = [i for i in usual if i in given or not holds_votes(table, i, spellings)]
     index = [i for i in columns if i < body.levels]
-    describing = [i for i in candidates if i in usual + index or _holds_names(table, i, spellings)]
+    describing = [i for i in candidates if i in usual + index or holds_names(table, i, spellings)]
     describing = [i for i in describing if names[i] not in expected.voters]
     describing += [i for i in index if i not in describing]
     voters = [i for i in columns if i not in describing]
@@ -228,37 +229,8 @@ def _remarks(table: Table, columns: list[int], words: Sequence[str]) -> list[int
     """The columns past the first that are named as remarks are, and do not hold votes either."""
     named = [i for i in columns[1:] if table.names[i].casefold().removesuffix("s") in _REMARKS]
     named = [i for i in named if i not in table.assigned.values()]
-    spellings = _spellings(table, [i for i in columns if i not in named], words)
-    return [i for i in named if _share_of_labels(table, i, spellings) < 0.5]
-
-
-def _spellings(table: Table, columns: Sequence[int | None], words: Sequence[str]) -> set[str]:
-    """What a vote may look like in these columns, besides `words`."""
-    sample = table.body.take(np.s_[:_SAMPLE_ROWS])
-    marks = Marks(sample, [i for i in columns if i is not None], [])
-    return {*list(commonest([marks], words))[:2], *map(folded, words), *MISSING}
-
-
-def _share_of_labels(table: Table, column: int, spellings: set[str]) -> float:
-    codes = table.body.cells[:_SAMPLE_ROWS, column]
-    found = [folded(table.body.texts[code]) in spellings for code in codes[codes != 0]]
-    return float(np.mean(found)) if found else 1.0
-
-
-def _holds_votes(table: Table, column: int, spellings: set[str]) -> bool:
-    """Mostly labels, which vary as a batch's number would not, and repeat as names would not."""
-    codes = table.body.cells[:_SAMPLE_ROWS, column]
-    return (
-        1 < len(np.unique(codes)) < len(codes) and _share_of_labels(table, column, spellings) >= 0.9
-    )
-
-
-def _holds_names(table: Table, column: int, spellings: set[str]) -> bool:
-    """Names are many, or are no labels. A voter who once mistyped a label is still a voter."""
-    codes = table.body.cells[:_SAMPLE_ROWS, column]
-    distinct = len({folded(table.body.texts[code]) for code in set(codes.tolist())} - MISSING)
-    share = _share_of_labels(table, column, spellings)
-    return share < 1 and (distinct == len(codes) or (distinct > 2 and share < 0.5))
+    spellings = vote_spellings(table, [i for i in columns if i not in named], words)
+    return [i for i in named if share_of_labels(table, i, spellings) < 0.5]
 
 
 def _refuse_half_long(table: Table, voters: list[int], item: int | None) -> None:
@@ -278,7 +250,7 @@ def _refuse_half_long(table: Table, voters: list[int], item: int | None) -> None
     for found, lacking in (("voter", "vote"), ("vote", "voter")):
         if found in roles and len(voters) == 2:
             one, other = voters
-            if _share_of_labels(table, one, _spellings(table, [other], ())) < 0.1:
+            if share_of_labels(table, one, vote_spellings(table, [other], ())) < 0.1:
                 raise ValueError(_lacks(table, lacking))
 
 

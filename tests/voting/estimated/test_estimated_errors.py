@@ -61,11 +61,9 @@ def test_reference_values_of_known_competences(ties):
         close(found, row[ties], err_msg=str(row))
 
 
-# Only the masses differ from those above, and ties do not depend on masses. So ties as errors are
-# tried again only for the Bayes rule, whose split ties cost the same whether or not they are found.
-@pytest.mark.parametrize(("ties", "rules"), [("split", RULE_NAMES), ("error", ["bayes"])])
-def test_reference_values_under_a_prior(ties, rules):
-    for row in (row for row in REFERENCE["prior_error"] if row["rule"] in rules):
+@pytest.mark.parametrize("ties", ["split", "error"])
+def test_reference_values_under_a_prior(ties):
+    for row in REFERENCE["prior_error"]:
         committee = five(row["alpha"], 1), five(row["beta"], 1), five(row["m"], 0)
         found = prior_error(*committee, row["rule"], ties=ties, capacity=13)
         close(found, row[ties], err_msg=str(row))
