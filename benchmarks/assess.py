@@ -13,6 +13,7 @@ from benchmarks.harness import Target
 VOTES = 1_000_000
 # The layout, the voters, the votes on each item, and whether the truth is known.
 TABLES = [
+    ("long", 5000, 1, True),
     ("long", 5000, 5, True),
     ("long", 2000, 16, True),
     ("wide", 10, 10, True),

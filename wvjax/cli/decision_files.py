@@ -18,10 +18,11 @@ def write_decisions(decided: pd.DataFrame, path: Path) -> None:
     buffer = io.StringIO()
     writer = csv.writer(buffer)
     writer.writerow(["item", "decision", "margin"])
-    words = {word: "" if word is None else _inert(word) for word in set(decided["decision"])}
+    items, decisions, margins = (x.tolist() for _, x in decided.reset_index().items())
+    words = {word: "" if word is None else _inert(word) for word in set(decisions)}
     writer.writerows(
         (_inert(item), words[decision], f"{margin:.6g}")
-        for item, decision, margin in decided.itertuples()
+        for item, decision, margin in zip(items, decisions, margins, strict=True)
     )
     text = buffer.getvalue()
     # Excel needs the mark to read UTF-8, and some programs trip on it, so it comes only if needed.
@@ -31,4 +32,6 @@ def write_decisions(decided: pd.DataFrame, path: Path) -> None:
 def _inert(value: object) -> str:
     """With an apostrophe before what a spreadsheet would run as a formula."""
     text = text_of(value.decode(errors="replace") if isinstance(value, bytes) else value)
-    return text if _HARMLESS.fullmatch(text) else _FORMULA_START.sub("'", text)
+    # Most names are plain, and a million of them should not wait for the pattern.
+    plain = text[:1].isalnum() and ";" not in text and "\t" not in text
+    return text if plain or _HARMLESS.fullmatch(text) else _FORMULA_START.sub("'", text)

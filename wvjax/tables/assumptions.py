@@ -40,7 +40,10 @@ def dependence(votes: Votes, rng: np.random.Generator) -> Dependence:
     Each voter's mistakes are shuffled among the items of one class that the voter saw. Shuffling
     across the classes would take a crowd that merely leans to one answer for a dependent one.
     """
-    votes = _sample(votes, rng)
+    # An item with one vote shows nothing, and would only take room in the sample.
+    votes = _sample(votes.on_items(votes.per_item() > 1), rng)
+    if not len(votes.item):
+        return Dependence(1.0, 0.0, None)
     group = votes.voter * 2 + (votes.truth[votes.item] > 0)
     order = np.argsort(group, kind="stable")
     group, item, voter = group[order], votes.item[order], votes.voter[order]

@@ -2,6 +2,7 @@
 
 import math
 from collections.abc import Callable
+from concurrent.futures import ThreadPoolExecutor
 from typing import Any
 
 import numpy as np
@@ -54,14 +55,17 @@ def _with_truth(
     # Fixed seeds give one table one report, and leave no split to be shopped for.
     generators = np.random.default_rng(0).spawn(STEPS)
     words = text_of(table.labels.no), text_of(table.labels.yes)
-    observed = validation.cross_validated(votes, generators[0])
-    advance(1)
-    trial = validation.choose_and_try(votes, generators[1])
-    advance(1)
-    expected = predicted(votes, generators[2])
-    advance(1)
-    tested = findings(votes, table.voters, words, generators[3])
-    advance(1)
+    with ThreadPoolExecutor(1) as beside:
+        # The shuffles take as long as all the rest, and NumPy lets them use a second core.
+        testing = beside.submit(findings, votes, table.voters, words, generators[3])
+        observed = validation.cross_validated(votes, generators[0])
+        advance(1)
+        trial = validation.choose_and_try(votes, generators[1])
+        advance(1)
+        expected = predicted(votes, generators[2])
+        advance(1)
+        tested = testing.result()
+        advance(1)
     counts = records(votes)
     if votes.items < _FEW_TRUTHS:
         notes.append(f"With a truth for only {votes.items} of the items, every figure is rough.")

@@ -13,7 +13,7 @@ from wvjax.voting.errors import error
 _EXACT_SIZES = (8, 13, 17)
 # Past this many outcomes in all, panels of one size are sampled. So many give a close mean.
 _MOST_OUTCOMES = 2**29
-_CHUNK = 512
+_CHUNKS = {8: 8192, 13: 1024, 17: 256}
 _DRAWS = 4_000_000
 _BISECTIONS = 10
 
@@ -84,11 +84,11 @@ def _overruled(panels: Panels) -> np.ndarray:
 
 
 def _exact(panels: Panels, size: int) -> np.ndarray:
-    count = len(panels.sizes)
+    count, step = len(panels.sizes), _CHUNKS[size]
     taken = np.arange(size) < panels.sizes[:, None]
-    p, weights = np.zeros((2, -(-count // _CHUNK) * _CHUNK, size))
+    p, weights = np.zeros((2, -(-count // step) * step, size))
     p[:count][taken], weights[:count][taken] = panels.p, panels.weights
-    chunks = (np.s_[start : start + _CHUNK] for start in range(0, count, _CHUNK))
+    chunks = (np.s_[start : start + step] for start in range(0, count, step))
     return np.concatenate([error(p[chunk], weights[chunk]) for chunk in chunks])[:count]
 
 

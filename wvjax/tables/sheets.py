@@ -24,6 +24,8 @@ _DELIMITERS = "\t;,|"
 _SAMPLE_CHARACTERS = 2**20
 _SAMPLE_ROWS = 200
 _INVISIBLE = "\ufeff\u200b\u2060\x1a"
+_FLOATS = (float, np.floating)
+_BATCH_ROWS = 256
 _END = "\0"
 
 
@@ -69,7 +71,7 @@ def read_sheet(source: Any, argument: str) -> Sheet:
 
 def text_of(value: Any) -> str:
     """A cell or a name as it is compared. pandas turns 1 into 1.0 beside a missing value."""
-    if isinstance(value, float | np.floating) and float(value).is_integer():
+    if isinstance(value, _FLOATS) and float(value).is_integer():
         value = int(value)
     return unicodedata.normalize("NFC", str(value).strip().strip(_INVISIBLE).strip())
 
@@ -87,17 +89,16 @@ def _from_file(path: str) -> Sheet:
     delimiter = _delimiter(path, text[:_SAMPLE_CHARACTERS])
     check_size(path, text.count(delimiter), MAX_CELLS, "cells")
     codes: dict[str, int] = defaultdict(itertools.count(1).__next__, {"": 0})
-    flat, lengths, lines = array.array("i"), array.array("i"), array.array("i")
-    for line, row in _rows(path, text, delimiter):
-        flat.extend(map(codes.__getitem__, row))
-        lengths.append(len(row))
-        lines.append(line)
+    flat, lengths, rows = array.array("i"), array.array("i"), _rows(path, text, delimiter)
+    while batch := list(itertools.islice(rows, _BATCH_ROWS)):
+        flat.fromlist(list(map(codes.__getitem__, itertools.chain.from_iterable(batch))))
+        lengths.fromlist(list(map(len, batch)))
     width = max(lengths, default=0)
     check_size(path, len(lengths) * width, MAX_CELLS, "cells")
     cells = np.zeros((len(lengths), width), np.int32)
     cells[np.arange(width) < np.array(lengths)[:, None]] = np.frombuffer(flat, np.intc)
     cells, texts, _ = _merged(cells, list(codes))
-    return Sheet(path, cells, np.array(lines), texts, texts)
+    return Sheet(path, cells, np.arange(1, len(cells) + 1), texts, texts)
 
 
 def _decoded(path: str) -> str:
@@ -146,8 +147,8 @@ def _reader(lines: Iterator[str], delimiter: str, *, strict: bool = False) -> An
     return csv.reader(lines, delimiter=delimiter, skipinitialspace=True, strict=strict)
 
 
-def _rows(path: str, text: str, delimiter: str) -> Iterator[tuple[int, list[str]]]:
-    """Each row, numbered as a spreadsheet would show it."""
+def _rows(path: str, text: str, delimiter: str) -> Iterator[list[str]]:
+    """Each row that a spreadsheet would show, empty or not."""
     # A quotation mark left open swallows the rest of the file, and so this last line too.
     reader = _reader(itertools.chain(_lines(text), [_END]), delimiter)
     number = 0
@@ -157,7 +158,7 @@ def _rows(path: str, text: str, delimiter: str) -> Iterator[tuple[int, list[str]
                 if reader.line_num > number:
                     _check_quotes(path, text, delimiter)
                 return
-            yield number, row
+            yield row
     except csv.Error:
         raise ValueError(
             f"{path}, row {number + 1}: a quotation mark is not closed, or a cell has more than "
