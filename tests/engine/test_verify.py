@@ -183,11 +183,12 @@ def test_an_integer_that_wraps_round_passes_nothing(statement, size, verdict):
 
 
 def test_an_approximation_in_jax_refutes_nothing_and_taints_no_other_claim():
-    def identity(x):
+    # JAX 0.10 misses this identity by 1e-6. Later ones do not, so the miss is put in here.
+    def missed(x):
         gammas = special.gammaln(x) + special.gammaln(2.0) - special.gammaln(x + 2)
-        return Equal(special.betaln(x, 2.0), gammas)
+        return Equal(special.betaln(x, 2.0) + 1e-6, gammas)
 
-    result = check(identity, x=Real(8, 9), points=16, attacks=0)
+    result = check(missed, x=Real(8, 9), points=16, attacks=0)
     assert result.verdict == "undecided"
     assert "only approximates betaln; write it with gammaln" in result.reason
 

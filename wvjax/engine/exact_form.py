@@ -11,14 +11,18 @@ from wvjax.engine.walk import UndecidableError
 from wvjax.numerics import exact
 
 # JAX writes these out as fitted polynomials or truncated series, so a proof about their trace is
-# about another function: betaln(8, 2) is off by 1e-6. Each has what to write in its place, if any.
+# about another function: in JAX 0.10, betaln(8, 2) is off by 1e-6. Each has what to write in its
+# place, if any.
 _APPROXIMATED = {
     "betaln": "gammaln",
     "ndtri": "erfinv",
     "log_ndtr": "log and erfc",
     "erfcx": "exp and erfc",
     **dict.fromkeys(("bernoulli", "bessel_jn", "dawsn", "expi", "expn", "hyp1f1", "hyp2f1"), ""),
-    **dict.fromkeys(("fresnel", "owens_t", "sici", "spence", "zeta"), ""),
+    **dict.fromkeys(("fresnel", "owens_t", "sici", "spence", "zeta", "wofz"), ""),
+    # These come with later releases of JAX.
+    **dict.fromkeys(("erfcinv", "ndtri_exp"), "erfinv"),
+    **dict.fromkeys(("gammaincinv", "gammainccinv", "iv", "jn", "kn", "yn"), ""),
 }
 
 
