@@ -8,6 +8,7 @@ import pytest
 from scipy.stats import binomtest
 
 from tests.tables.simulated import as_votes, crowd
+from wvjax.numerics.confidence import lower_limit, upper_limit
 from wvjax.tables import validation
 from wvjax.tables.rules import RULES, fit, records, tally
 
@@ -86,7 +87,7 @@ def test_the_bound_covers_the_true_error_of_dependent_voters(monkeypatch):
     for _ in range(runs):
         trial = validation.choose_and_try(draw(90), rng)
         error = tally(trial.rule, future).losses(future.truth, tie=1).mean()
-        bound = validation.upper_limit(trial.mistakes, trial.items, delta)
+        bound = upper_limit(trial.mistakes, trial.items, delta)
         failures, slack = failures + (error > bound), slack + (bound - error) / runs
     assert 0 < failures <= delta * runs
     assert slack < 0.12
@@ -95,5 +96,5 @@ def test_the_bound_covers_the_true_error_of_dependent_voters(monkeypatch):
 @pytest.mark.parametrize(("events", "trials"), [(0, 1), (0, 300), (26, 300), (9, 9), (5, 10**6)])
 def test_binomial_limits(events, trials):
     expected = binomtest(events, trials).proportion_ci(0.9)
-    assert validation.lower_limit(events, trials, 0.05) == pytest.approx(expected.low, abs=1e-11)
-    assert validation.upper_limit(events, trials, 0.05) == pytest.approx(expected.high, abs=1e-11)
+    assert lower_limit(events, trials, 0.05) == pytest.approx(expected.low, abs=1e-11)
+    assert upper_limit(events, trials, 0.05) == pytest.approx(expected.high, abs=1e-11)

@@ -8,7 +8,6 @@ from typing import Annotated, Any
 from cyclopts import Parameter
 
 from wvjax.cli import output
-from wvjax.cli.search import check_writable
 from wvjax.tables import interface
 
 Repeatable = Annotated[list[str] | None, Parameter(allow_leading_hyphen=True, json_list=False)]
@@ -93,14 +92,14 @@ def _check_outputs(outputs: dict[str, Path | None], inputs: dict[str, Path | Non
     for option, path in outputs.items():
         if path is None:
             continue
-        check_writable(option, path)
+        output.check_writable(option, path)
         for name, other in taken.items():
             linked = path.exists() and other.exists() and path.samefile(other)
             if linked or path.resolve() == other.resolve():
                 raise ValueError(f"{option} would overwrite {path}, which is {name}")
         taken[f"the file of {option}"] = path
-    if (plot := outputs["--plot"]) and plot.suffix.lower() not in (".png", ".pdf", ".svg"):
-        raise ValueError(f"--plot needs a name that ends in .png, .pdf or .svg, not {plot}")
+    if plot := outputs["--plot"]:
+        output.check_plot(plot)
     if (table := outputs["--decisions"]) and table.suffix.lower() in _NOT_CSV:
         raise ValueError(f"--decisions writes CSV, so it needs a name such as {table.stem}.csv")
 

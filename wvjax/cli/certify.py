@@ -12,8 +12,6 @@ from cyclopts import Parameter
 from wvjax.catalogue import proofs
 from wvjax.cli import output
 from wvjax.cli.claim_files import claims_named
-from wvjax.cli.search import check_writable
-from wvjax.cli.verify import marked
 from wvjax.engine.covering import INTERRUPTED
 from wvjax.engine.progress import progress_bar
 from wvjax.studies import gap_checker
@@ -85,7 +83,7 @@ def _gap(sizes: list[int] | None, options: dict[str, Any], out: Path | None, *, 
     if out is not None:
         if len(sizes) > 1:
             raise ValueError("--out takes one n; its certificate covers every smaller n too")
-        check_writable("--out", out)
+        output.check_writable("--out", out)
     results = []
     for size in dict.fromkeys(sizes):
         results.append(certify_gap(size, certificate=out is not None, **options))
@@ -134,6 +132,6 @@ def _show(names: list[str], results: Sequence[Any], *, json: bool) -> None:
     for column in table.columns[:3]:
         column.no_wrap = True
     for name, result in zip(names, results, strict=True):
-        verdict = marked(result.verdict, as_expected=result.as_expected)
+        verdict = output.marked(result.verdict, as_expected=result.as_expected)
         table.add_row(name, verdict, f"{result.boxes:,}", "\n".join(result.details()))
     output.console().print(table)

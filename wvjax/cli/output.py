@@ -1,13 +1,16 @@
-"""How every command prints."""
+"""How every command prints, and checks the files that it will write."""
 
 import json
+import os
 import sys
+from pathlib import Path
 from typing import Annotated, Any
 
 from cyclopts import Parameter
 from rich import box
 from rich.console import Console
 from rich.table import Column, Table
+from rich.text import Text
 
 JsonFlag = Annotated[
     bool, Parameter(name="--json", help="Print JSON in place of the table.", show_default=False)
@@ -36,9 +39,25 @@ def table(*headers: str, numeric: tuple[str, ...] = ()) -> Table:
     )
 
 
-def verdict_style(verdict: str) -> str:
-    return _VERDICT_STYLES[verdict]
+def marked(verdict: str, *, as_expected: bool) -> Text:
+    text = Text(verdict, _VERDICT_STYLES[verdict])
+    return text if as_expected else text.append(" !", "bold")
 
 
 def print_json(value: Any) -> None:
     print(json.dumps(value, indent=2, allow_nan=False))
+
+
+def check_writable(option: str, path: Path) -> None:
+    """Fail before a long job, and not after it."""
+    if path.is_dir():
+        raise ValueError(f"{option} needs a file, but {path} is a folder")
+    if not path.parent.is_dir():
+        raise ValueError(f"{option} cannot write {path}: there is no folder {path.parent}")
+    if not os.access(path if path.exists() else path.parent, os.W_OK):
+        raise ValueError(f"{option} cannot write {path}: permission denied")
+
+
+def check_plot(path: Path) -> None:
+    if path.suffix.lower() not in (".png", ".pdf", ".svg"):
+        raise ValueError(f"--plot needs a .png, .pdf or .svg file, not {path}")

@@ -1,6 +1,5 @@
 """`wvjax search`"""
 
-import os
 from pathlib import Path
 from typing import Annotated, Literal
 
@@ -43,9 +42,8 @@ def search(
     for size in n:
         check_size(size)
     if plot is not None:
-        if plot.suffix.lower() not in (".png", ".pdf", ".svg"):
-            raise ValueError(f"--plot needs a .png, .pdf or .svg file, not {plot}")
-        check_writable("--plot", plot)
+        output.check_plot(plot)
+        output.check_writable("--plot", plot)
     found = {size: search_gap(size, ties=ties, seed=seed) for size in dict.fromkeys(n)}
     if json:
         output.print_json(
@@ -74,13 +72,3 @@ def search(
 
         climbs(found, ties).savefig(plot, dpi=150)
     return 0
-
-
-def check_writable(option: str, path: Path) -> None:
-    """Fail before a long job, and not after it."""
-    if path.is_dir():
-        raise ValueError(f"{option} needs a file, but {path} is a folder")
-    if not path.parent.is_dir():
-        raise ValueError(f"{option} cannot write {path}: there is no folder {path.parent}")
-    if not os.access(path if path.exists() else path.parent, os.W_OK):
-        raise ValueError(f"{option} cannot write {path}: permission denied")

@@ -6,7 +6,6 @@ import sys
 from typing import Annotated
 
 from cyclopts import Parameter
-from rich.text import Text
 
 from wvjax.catalogue import lookup
 from wvjax.cli import output
@@ -51,11 +50,6 @@ def verify(
     return 0 if report.as_expected else 1
 
 
-def marked(verdict: str, *, as_expected: bool) -> Text:
-    text = Text(verdict, output.verdict_style(verdict))
-    return text if as_expected else text.append(" !", "bold")
-
-
 def _list(claims: list[Claim], *, json: bool) -> None:
     rows = [(c.name, c.expect, (c.__doc__ or "").strip().split("\n")[0]) for c in claims]
     if json:
@@ -76,7 +70,7 @@ def _show(report: Report) -> None:
     for column in table.columns[:3]:
         column.no_wrap = True
     for result in report:
-        verdict = marked(result.verdict, as_expected=result.as_expected)
+        verdict = output.marked(result.verdict, as_expected=result.as_expected)
         table.add_row(result.name, verdict, f"{result.points:,}", "\n".join(result.details()))
     counts = collections.Counter(result.verdict for result in report)
     surprises = [result.name for result in report if not result.as_expected]

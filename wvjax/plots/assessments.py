@@ -9,6 +9,7 @@ from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 
 from wvjax.tables.crowd_record import Assessment
+from wvjax.tables.ensemble_report import shown_bound
 from wvjax.tables.ensembles import EnsembleAssessment
 from wvjax.tables.report import confidence, counted, ends, rounded_up, visible
 from wvjax.tables.sheets import text_of
@@ -112,7 +113,7 @@ def _ensemble(found: EnsembleAssessment) -> Figure:
     for kind, offset, colour in (("equal", -0.2, "#bbbbbb"), ("optimized", 0.2, "#8fbbe0")):
         bounds, label = rules[f"{kind}_bound"], f"bound, {kind.replace('z', 's')} weights"
         bars = right.barh(places + offset, bounds, 0.38, color=colour, label=label)
-        right.bar_label(bars, [rounded_up(x) if x < 1 else "vacuous" for x in bounds], padding=3)
+        right.bar_label(bars, [shown_bound(x) for x in bounds], padding=3)
         if (errors := rules[f"{kind}_test_error"]).notna().any():
             label = "test error" if kind == "equal" else "_"
             right.plot(errors, places + offset, "D", color=_ORANGE, markersize=4, label=label)

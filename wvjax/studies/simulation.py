@@ -11,6 +11,7 @@ import jax
 import numpy as np
 
 from wvjax.numerics.arguments import is_traced
+from wvjax.numerics.confidence import lower_limit, upper_limit
 from wvjax.voting.estimated import committees
 from wvjax.voting.estimated.own_rules import checked_rule
 from wvjax.voting.estimated.weights import Rule, weigh
@@ -67,12 +68,8 @@ def simulate_prior_error(
 
 
 def clopper_pearson(mistakes: Any, runs: int, confidence: float) -> Estimate:
-    from scipy.special import betainccinv, betaincinv
-
     tail = (1 - confidence) / 2
-    right = runs - mistakes
-    lower = np.where(mistakes == 0, 0, betaincinv(np.maximum(mistakes, 1), right + 1, tail))
-    upper = np.where(right == 0, 1, betainccinv(mistakes + 1, np.maximum(right, 1), tail))
+    lower, upper = lower_limit(mistakes, runs, tail), upper_limit(mistakes, runs, tail)
     return Estimate(mistakes / runs, lower[()], upper[()])
 
 

@@ -8,6 +8,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
+from wvjax.numerics.confidence import lower_limit, upper_limit
 from wvjax.tables import validation
 from wvjax.tables.crowd_record import Assessment, Recommendation
 from wvjax.tables.dawid_skene import inferred_records
@@ -71,7 +72,7 @@ def _with_truth(
         notes.append(f"With a truth for only {votes.items} of the items, every figure is rough.")
     if unproven := np.count_nonzero(votes.per_voter() == 0):
         notes.append(f"Voters who saw no item with a truth, and so have no weight: {unproven:,}.")
-    bound = float(validation.upper_limit(trial.mistakes, trial.items, delta))
+    bound = float(upper_limit(trial.mistakes, trial.items, delta))
     return {
         "majority_error": observed["majority"],
         "by_voter": _by_voter(table.voters, counts, delta),
@@ -118,8 +119,8 @@ def _by_voter(voters: list[str], counts: Records, delta: float) -> pd.DataFrame:
         "labelled": seen,
         "right": right.astype(int),
         "competence": competence,
-        "lower": validation.lower_limit(right, seen, delta / 2),
-        "upper": validation.upper_limit(right, seen, delta / 2),
+        "lower": lower_limit(right, seen, delta / 2),
+        "upper": upper_limit(right, seen, delta / 2),
         "on_yes": on_yes,
         "on_no": on_no,
         "low_confidence": fit("low_confidence", counts).if_yes[0],

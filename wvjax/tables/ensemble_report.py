@@ -45,7 +45,7 @@ def _bounds(found: "EnsembleAssessment") -> list[Block]:
     headers = ["\nMethod", "Bound,\nequal", "Bound,\noptimised"]
     headers += ["Test error,\nequal", "Test error,\noptimised"] * bool(tested)
     rows = [
-        [f"{name}: {_MEANINGS[name]}", *map(_bound, values[:2]), *map(number, values[2:])]
+        [f"{name}: {_MEANINGS[name]}", *map(shown_bound, values[:2]), *map(number, values[2:])]
         for name, *values in found.by_rule.itertuples()
     ]
     caption = (
@@ -56,7 +56,7 @@ def _bounds(found: "EnsembleAssessment") -> list[Block]:
     return [Paragraph(caption), Grid(headers, [row[: len(headers)] for row in rows])]
 
 
-def _bound(value: float) -> str:
+def shown_bound(value: float) -> str:
     return "vacuous" if value >= 1 else rounded_up(value)
 
 

@@ -17,7 +17,7 @@ from wvjax.tables.archives import read_arrays
 from wvjax.tables.decisions import as_frame
 from wvjax.tables.headers import listing
 from wvjax.tables.report import Block, Reported, rows_for_json
-from wvjax.tables.rules import TIE_TOLERANCE
+from wvjax.voting.ties import TIE_TOLERANCE
 
 MAX_MEMBERS = 2000
 STEPS = len(pacbayes.METHODS)

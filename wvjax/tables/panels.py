@@ -6,14 +6,15 @@ from typing import NamedTuple
 import numpy as np
 from scipy.special import expit, logit
 
-from wvjax.tables.rules import TIE_TOLERANCE
 from wvjax.voting.errors import error
+from wvjax.voting.ties import TIE_TOLERANCE
 
 # Panels are padded with weightless seats to one of these sizes, so that little is compiled.
-_EXACT_SIZES = (8, 13, 17)
+# Each size goes to the kernel so many panels at a time.
+_CHUNKS = {8: 8192, 13: 1024, 17: 256}
+_EXACT_SIZES = tuple(_CHUNKS)
 # Past this many outcomes in all, panels of one size are sampled. So many give a close mean.
 _MOST_OUTCOMES = 2**29
-_CHUNKS = {8: 8192, 13: 1024, 17: 256}
 _DRAWS = 4_000_000
 _BISECTIONS = 10
 

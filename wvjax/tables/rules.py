@@ -9,6 +9,7 @@ from jax import Array
 
 from wvjax.tables.votes import Votes
 from wvjax.voting.estimated import weights as empirical
+from wvjax.voting.ties import TIE_TOLERANCE
 
 RuleName: TypeAlias = Literal[
     "majority", "bayes", "low_confidence", "high_confidence", "per_class", "best_voter", "constant"
@@ -16,7 +17,6 @@ RuleName: TypeAlias = Literal[
 # Of rules that do equally well, the earliest is recommended.
 RULES: tuple[RuleName, ...] = get_args(RuleName)
 BASELINES: tuple[RuleName, ...] = ("best_voter", "constant")
-TIE_TOLERANCE = 1e-12
 
 
 class Records(NamedTuple):

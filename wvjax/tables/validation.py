@@ -4,7 +4,6 @@ from collections.abc import Iterator
 from typing import NamedTuple
 
 import numpy as np
-from scipy.special import betainccinv, betaincinv
 
 from wvjax.tables.rules import RULES, Records, Rule, RuleName, fit, records, tally
 from wvjax.tables.votes import Votes
@@ -59,14 +58,3 @@ def choose_and_try(votes: Votes, rng: np.random.Generator) -> HeldOut:
     mistakes = int(result.losses(trial.truth, tie=1).sum())
     ties = int(np.count_nonzero(result.margin == 0))
     return HeldOut(name, rule, training.items, trial.items, mistakes, ties)
-
-
-def upper_limit(events: np.ndarray | int, trials: np.ndarray | int, delta: float) -> np.ndarray:
-    """The exact binomial (Clopper-Pearson) limit, which is too low with chance at most `delta`."""
-    limit = betainccinv(events + 1, np.maximum(trials - events, 1), delta)
-    return np.where(events == trials, 1.0, limit)
-
-
-def lower_limit(events: np.ndarray | int, trials: np.ndarray | int, delta: float) -> np.ndarray:
-    limit = betaincinv(np.maximum(events, 1), trials - events + 1, delta)
-    return np.where(events == 0, 0.0, limit)

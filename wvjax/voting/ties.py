@@ -15,6 +15,7 @@ Weights: TypeAlias = Annotated[Any, Range("a number or ±inf", -math.inf, per_ex
 TieTolerance: TypeAlias = Annotated[Any, Range("at least 0 and below 1", 0, 1, open="upper")]
 
 TIE_COST = {"split": 0.5, "error": 1.0}
+TIE_TOLERANCE = 1e-12  # In float64, as a share of the finite weights.
 
 
 def finite_part(weights: Float[Array, "*batch n"]) -> Float[Array, "*batch n"]:
@@ -37,7 +38,7 @@ def tie_width(
         return tolerance * total
     if exact.value:
         return jnp.zeros_like(total)
-    return (1e-12 if total.dtype == jnp.float64 else 1e-6) * total
+    return (TIE_TOLERANCE if total.dtype == jnp.float64 else 1e-6) * total
 
 
 def loss(margin: Array, width: Array, ties: Ties) -> Array:

@@ -12,8 +12,9 @@ import jax
 import jax.numpy as jnp
 import numpy as np
 from jax import Array, lax
-from jax.extend.core import Jaxpr, Literal, jaxprs_in_params
+from jax.extend.core import Literal
 
+from wvjax.engine.compiling import equations_in
 from wvjax.engine.sweeps.axes import Static, check_count
 from wvjax.engine.sweeps.evaluators import CHUNK_ENTRIES, Evaluator
 from wvjax.engine.sweeps.grids import Grid, Tiling, tile
@@ -124,7 +125,8 @@ class Runner:
 
         It cannot see into a callback, so a function with one has none.
         """
-        if any(_calls_back(traced.jaxpr.jaxpr) for traced in self._traces):
+        equations = (x for traced in self._traces for x in equations_in(traced.jaxpr.jaxpr))
+        if any(x.primitive.name in ("pure_callback", "io_callback") for x in equations):
             return None
         digest = hashlib.sha256()
         for traced in self._traces:
@@ -136,14 +138,6 @@ class Runner:
                 plain = jax.random.key_data(constant) if is_key else constant
                 digest.update(np.asarray(plain).tobytes())
         return digest.hexdigest()
-
-
-def _calls_back(jaxpr: Jaxpr) -> bool:
-    return any(
-        equation.primitive.name in ("pure_callback", "io_callback")
-        or any(map(_calls_back, jaxprs_in_params(equation.params)))
-        for equation in jaxpr.eqns
-    )
 
 
 def _constants(code: Any) -> Iterator[Any]:
