@@ -3,8 +3,8 @@
 import time
 
 from benchmarks.harness import Target
-from wvjax.catalogue.proofs import certifiable_claims, certify
-from wvjax.studies.gap_certifier import certify_gap
+from wvjax.checking.certifying import certifiable_claims, certify
+from wvjax.conjecture.gap_certifier import certify_gap
 
 
 def timed(name, ceiling, prove, *arguments, **options):

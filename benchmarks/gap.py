@@ -8,7 +8,7 @@ from scipy.optimize import differential_evolution
 
 import wvjax
 from benchmarks.harness import Target
-from wvjax.studies.gap_search import search_gap
+from wvjax.conjecture.gap_search import search_gap
 
 
 def evolved(n, ties, seconds):

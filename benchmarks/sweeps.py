@@ -10,9 +10,9 @@ import numpy as np
 import wvjax
 from benchmarks import harness
 from benchmarks.harness import Target
-from wvjax.engine.sweeps.running import Sweep
-from wvjax.studies.sweeps.families import RandomCommittees
-from wvjax.studies.sweeps.interface import plan
+from wvjax.sweeps.core.running import Sweep
+from wvjax.sweeps.families import RandomCommittees
+from wvjax.sweeps.interface import plan
 
 N, ROWS, COLUMNS = 10, 2048, 4096
 POINTS = ROWS * COLUMNS

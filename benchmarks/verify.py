@@ -9,7 +9,7 @@ import time
 
 from benchmarks.harness import Target
 from wvjax.catalogue import KNOWN_COMPETENCES
-from wvjax.catalogue.lookup import all_claims
+from wvjax.catalogue.registry import all_claims
 
 
 def cold_run(names):

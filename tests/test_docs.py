@@ -10,7 +10,7 @@ from pathlib import Path
 import pytest
 
 import wvjax
-from wvjax.catalogue.lookup import all_claims
+from wvjax.catalogue.registry import all_claims
 from wvjax.cli import app, main
 
 ROOT = Path(__file__).parents[1]

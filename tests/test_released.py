@@ -19,6 +19,7 @@ import pytest
 
 import wvjax
 from wvjax.cli import app, main
+from wvjax.conjecture import gap_checker
 
 DATA = Path(__file__).parent / "data"
 RELEASES = {path.stem: json.loads(path.read_bytes()) for path in DATA.glob("releases/*.json")}
@@ -52,7 +53,7 @@ def parameters(function):
 
 
 def flags(command):
-    arguments = app[command].assemble_argument_collection()
+    arguments = app[command].assemble_argument_collection(default_parameter=app.default_parameter)
     return sorted(name for argument in arguments for name in argument.names if name[0] == "-")
 
 
@@ -146,8 +147,6 @@ def test_records(inputs):
 
 
 def test_a_copy_of_the_gap_checker_works_by_itself(inputs):
-    from wvjax.studies import gap_checker
-
     shutil.copy(gap_checker.__file__, "checker.py")
     # These options hide every installed package, ours included.
     replay = "c = runpy.run_path('checker.py'); c['check'](c['read'](open(sys.argv[1]).read()))"

@@ -7,10 +7,10 @@ from tests.claim_tools import tightened
 from wvjax import AtMost, Committee, Vector
 from wvjax.catalogue import bayesian, frequentist
 from wvjax.engine.balls.interpreter import Budget
-from wvjax.engine.cases import split_into_cases
-from wvjax.engine.claims import Claim
-from wvjax.engine.confirm import Judge, Standing
-from wvjax.engine.sampling import sample
+from wvjax.engine.balls.judge import Judge, Standing
+from wvjax.engine.claims.cases import split_into_cases
+from wvjax.engine.claims.definition import Claim
+from wvjax.engine.claims.sampling import sample
 
 CLAIMS = [
     x for module in (frequentist, bayesian) for x in vars(module).values() if type(x) is Claim

@@ -19,12 +19,12 @@ from wvjax.catalogue import (
     naive_bayes,
     potential_bounds,
 )
-from wvjax.catalogue.lookup import find_claim
+from wvjax.catalogue.registry import find_claim
 from wvjax.engine.balls.interpreter import Budget
-from wvjax.engine.cases import split_into_cases
-from wvjax.engine.claims import Claim
-from wvjax.engine.confirm import Judge, Standing
-from wvjax.engine.sampling import sample
+from wvjax.engine.balls.judge import Judge, Standing
+from wvjax.engine.claims.cases import split_into_cases
+from wvjax.engine.claims.definition import Claim
+from wvjax.engine.claims.sampling import sample
 
 MODULES = (naive_bayes, potential_bounds, asymptotics, divergences, appendix, linear_rule)
 CLAIMS = [

@@ -7,9 +7,9 @@ from scipy.stats import binom
 from wvjax import Real, claim
 from wvjax.catalogue import large_committees
 from wvjax.engine.balls.interpreter import Budget
-from wvjax.engine.cases import split_into_cases
-from wvjax.engine.confirm import Judge, Standing
-from wvjax.engine.sampling import sample
+from wvjax.engine.balls.judge import Judge, Standing
+from wvjax.engine.claims.cases import split_into_cases
+from wvjax.engine.claims.sampling import sample
 
 
 def standings(statement, rows):

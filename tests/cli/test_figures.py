@@ -6,8 +6,8 @@ import pytest
 
 from tests.voting.estimated import record_oracle as oracle
 from wvjax.cli import figures, main
+from wvjax.figures import paper_figures
 from wvjax.plots import paper
-from wvjax.studies import paper_figures
 
 
 def test_figure_2_is_written_with_its_numbers(tmp_path, capsys, monkeypatch):

@@ -3,7 +3,7 @@ from fractions import Fraction
 
 import pytest
 
-from tests.studies.test_gap_certificates import exact_gap
+from tests.conjecture.test_gap_certificates import exact_gap
 from wvjax.cli import main
 
 

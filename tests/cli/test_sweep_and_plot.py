@@ -10,9 +10,9 @@ from numpy.testing import assert_allclose, assert_array_equal
 
 from wvjax import sweep
 from wvjax.cli import main, plot
-from wvjax.engine.sweeps import export
 from wvjax.plots.slices import choose
 from wvjax.plots.sweeps import draw
+from wvjax.sweeps.core import export
 
 SPECIFICATION = """
 quantities = ["majority_upper"]

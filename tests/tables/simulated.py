@@ -3,7 +3,7 @@
 import numpy as np
 import pandas as pd
 
-from wvjax.tables.votes import Votes
+from wvjax.tables.reading.votes import Votes
 
 
 def crowd(rng, items, on_yes, on_no=None, *, yeses=0.5, seen=1.0, hard=0.0):

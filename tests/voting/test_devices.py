@@ -14,7 +14,7 @@ from scipy.special import logsumexp
 
 import wvjax
 from tests import oracle
-from wvjax.voting.interval import log_error_interval
+from wvjax.voting.brackets.interval import log_error_interval
 
 
 def optimal_error(p):

@@ -1,4 +1,7 @@
-"""Closed forms. Each docstring gives the statement's number in its source, and its hypotheses."""
+"""Closed forms. Each docstring gives the statement's number in its source, and its hypotheses.
+
+Read `known` first.
+"""
 
 from wvjax.bounds.bayesian import bayes_error_lower, bayes_error_upper
 from wvjax.bounds.frequentist import (

@@ -12,6 +12,7 @@ from jax import Array
 from jaxtyping import Float
 
 from wvjax.numerics import quantity, safe_sqrt
+from wvjax.numerics.elementary import nan_unless
 from wvjax.voting.estimated import committees, laws
 from wvjax.voting.estimated.committees import EachPriorCount, EachTrials
 
@@ -56,7 +57,7 @@ def _bound(
         if lower:
             squares = (tilted * jnp.log(law.right / law.wrong) ** 2).sum(axis=-1)
             log_bound -= safe_sqrt((squares / affinities).sum()) / 2
-        return committees.nan_unless((m <= capacity).all(), log_bound)
+        return nan_unless((m <= capacity).all(), log_bound)
 
     arrays = {"alpha": alpha, "beta": beta, "m": m}
     log_bound: Array = committees.over_batch(one, arrays, m.shape[-1] * (capacity + 1))

@@ -9,7 +9,7 @@ from jaxtyping import Float
 
 from wvjax.numerics import Competences, Range, quantity, safe_sqrt, sigmoid, where
 from wvjax.voting.committee import potential
-from wvjax.voting.estimated.committees import EachTrials, per_expert
+from wvjax.voting.estimated.committees import EachTrials
 
 _INSIDE = "above 0 and below 1"
 Inside: TypeAlias = Annotated[Any, Range(_INSIDE, 0, 1, open="both")]
@@ -35,16 +35,12 @@ def low_confidence_upper(p: Competences, *, log: bool = False) -> Float[Array, "
     return exponent if log else jnp.exp(exponent)
 
 
-def lemma_8_upper(p: Any, m: Any, accuracy: Any) -> Float[Array, "*batch"]:
+@quantity
+def lemma_8_upper(p: Competences, m: EachTrials, accuracy: Inside) -> Float[Array, "*batch"]:
     """Lemma 8: a bound on the chance that some p̂ᵢ/pᵢ is outside (1 − ε̃, 1 + ε̃), for ε̃ in (0, 1).
 
     It is the least δ that meets (38), 2n · exp(−ε̃² min(mᵢpᵢ)/3), where ε̃ is `accuracy`.
     """
-    return _lemma_8_upper(**per_expert(p=p, m=m), accuracy=accuracy)
-
-
-@quantity
-def _lemma_8_upper(p: Competences, m: EachTrials, accuracy: Inside) -> Array:
     p, m, accuracy = jnp.broadcast_arrays(p, m.astype(p.dtype), accuracy[..., None])
     bound: Array = 2 * p.shape[-1] * jnp.exp(-(accuracy**2 * m * p).min(axis=-1) / 3)
     return bound
@@ -60,17 +56,13 @@ def _accuracy(epsilon: Array) -> Array:
     return epsilon / (jnp.sqrt(4 * epsilon + 1) + 1)
 
 
-def corollary_10_upper(p: Any, m: Any, epsilon: Any) -> Float[Array, "*batch"]:
+@quantity
+def corollary_10_upper(p: Competences, m: EachTrials, epsilon: Epsilon) -> Float[Array, "*batch"]:
     """Corollary 10: a bound on the chance that some high-confidence weight is off by more than ε.
 
     It is the least δ that meets the hypothesis, 4n · exp(−ε̃² min(mᵢpᵢ, mᵢqᵢ)/3).
     """
-    return _corollary_10_upper(**per_expert(p=p, m=m), epsilon=epsilon)
-
-
-@quantity
-def _corollary_10_upper(p: Competences, m: EachTrials, epsilon: Epsilon) -> Array:
-    return 2 * _lemma_8_upper(jnp.minimum(p, 1 - p), m, _accuracy(epsilon))
+    return 2 * lemma_8_upper(jnp.minimum(p, 1 - p), m, _accuracy(epsilon))
 
 
 @quantity

@@ -1,4 +1,7 @@
-"""The claims, one module for each part of a source. Numbers refer to Berend and Kontorovich."""
+"""The claims, one module for each part of a source. Numbers refer to Berend and Kontorovich.
+
+Read `appendix` first, as a short example. `registry` finds a claim by its name.
+"""
 
 KNOWN_COMPETENCES = (
     "naive_bayes",

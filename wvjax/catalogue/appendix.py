@@ -7,9 +7,9 @@ import jax.numpy as jnp
 from jax import Array
 
 from wvjax import bounds
-from wvjax.engine.claims import claim
-from wvjax.engine.domains import Real
-from wvjax.engine.statements import AtMost, Equal, Statements
+from wvjax.engine.claims.definition import claim
+from wvjax.engine.claims.domains import Real
+from wvjax.engine.claims.statements import AtMost, Equal, Statements
 from wvjax.numerics import log_cosh, logit, removable
 
 _T = Real(-50, 50)

@@ -4,13 +4,13 @@ import jax.numpy as jnp
 from jax import Array
 
 from wvjax import bounds
-from wvjax.engine.claims import claim
-from wvjax.engine.domains import Integer, Real
-from wvjax.engine.statements import Equal, Statements
+from wvjax.engine.claims.definition import claim
+from wvjax.engine.claims.domains import Integer, Real
+from wvjax.engine.claims.statements import Equal, Statements
 from wvjax.numerics import logit
 from wvjax.voting.committee import potential
 from wvjax.voting.errors import error
-from wvjax.voting.majority import log_majority_error
+from wvjax.voting.majority.errors import log_majority_error
 
 _GOOD = Real(0.5, 1, open="both", scale="logit")
 _SIZE = Integer(1, 10**6, scale="log")

@@ -8,9 +8,9 @@ from jax import Array
 from jax.scipy.special import gammaln
 
 from wvjax.bounds import bayesian as bounds
-from wvjax.engine.claims import claim
-from wvjax.engine.domains import Integer, Real, Vector
-from wvjax.engine.statements import Equal, Statements
+from wvjax.engine.claims.definition import claim
+from wvjax.engine.claims.domains import Integer, Real, Vector
+from wvjax.engine.claims.statements import Equal, Statements
 from wvjax.numerics import logit
 from wvjax.voting.estimated.errors import prior_error
 from wvjax.voting.estimated.weights import bayes_weights

@@ -6,9 +6,9 @@ import jax.numpy as jnp
 import numpy as np
 from jax import Array
 
-from wvjax.engine.claims import claim
-from wvjax.engine.domains import Real, Vector
-from wvjax.engine.statements import Equal, Statement, Statements
+from wvjax.engine.claims.definition import claim
+from wvjax.engine.claims.domains import Real, Vector
+from wvjax.engine.claims.statements import Equal, Statement, Statements
 from wvjax.numerics import where
 from wvjax.pacbayes import oracles
 

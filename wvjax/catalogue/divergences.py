@@ -9,13 +9,13 @@ from wvjax.bounds.known import (
     log_chebyshev_lower,
     pinsker_of_potential,
 )
-from wvjax.engine.claims import claim
-from wvjax.engine.domains import Committee, Integer, Real, Vector
-from wvjax.engine.statements import AtMost, Equal, Statements
+from wvjax.engine.claims.definition import claim
+from wvjax.engine.claims.domains import Committee, Integer, Real, Vector
+from wvjax.engine.claims.statements import AtMost, Equal, Statements
 from wvjax.numerics import logit
 from wvjax.voting.committee import potential
-from wvjax.voting.enumeration import margins, masses
 from wvjax.voting.errors import error
+from wvjax.voting.kernels.enumeration import margins, masses
 
 _COMMITTEES = Vector(Real(0, 1, open="both"), [1, 2, 3, 6])
 _EDGE = Real(0, 0.5, open="both")

@@ -12,9 +12,9 @@ from jax import Array
 
 from wvjax.bounds import frequentist as bounds
 from wvjax.bounds.known import theorem_1_upper
-from wvjax.engine.claims import claim
-from wvjax.engine.domains import Committee, Each, Integer, Real, Vector
-from wvjax.engine.statements import AtMost, Equal, Statements
+from wvjax.engine.claims.definition import claim
+from wvjax.engine.claims.domains import Committee, Each, Integer, Real, Vector
+from wvjax.engine.claims.statements import AtMost, Equal, Statements
 from wvjax.numerics import logit, safe_sqrt
 from wvjax.voting.committee import potential
 from wvjax.voting.estimated import laws

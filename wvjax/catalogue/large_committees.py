@@ -8,10 +8,10 @@ import jax.numpy as jnp
 from jax import Array
 
 from wvjax import bounds
-from wvjax.engine.claims import claim
-from wvjax.engine.domains import Committee
-from wvjax.engine.statements import AtMost, Statements
-from wvjax.voting.interval import log_error_interval
+from wvjax.engine.claims.definition import claim
+from wvjax.engine.claims.domains import Committee
+from wvjax.engine.claims.statements import AtMost, Statements
+from wvjax.voting.brackets.interval import log_error_interval
 
 # The bounds are loose by far more than even a rough bracket is wide.
 _EFFORT = 1 / 256

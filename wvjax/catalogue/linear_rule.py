@@ -3,12 +3,12 @@
 import jax.numpy as jnp
 from jax import Array
 
-from wvjax.engine.claims import claim
-from wvjax.engine.domains import Committee, Real
-from wvjax.engine.statements import Statements
+from wvjax.engine.claims.definition import claim
+from wvjax.engine.claims.domains import Committee, Real
+from wvjax.engine.claims.statements import Statements
 from wvjax.numerics import sigmoid
-from wvjax.voting.enumeration import margins, masses
 from wvjax.voting.errors import error, gap
+from wvjax.voting.kernels.enumeration import margins, masses
 from wvjax.voting.rules import linear_weights
 
 

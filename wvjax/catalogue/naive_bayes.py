@@ -4,12 +4,12 @@ import jax.numpy as jnp
 import numpy as np
 from jax import Array
 
-from wvjax.engine.claims import claim
-from wvjax.engine.domains import Committee, Real, Vector
-from wvjax.engine.statements import AtMost, Equal, Statements
+from wvjax.engine.claims.definition import claim
+from wvjax.engine.claims.domains import Committee, Real, Vector
+from wvjax.engine.claims.statements import AtMost, Equal, Statements
 from wvjax.numerics import exact, logit
-from wvjax.voting.enumeration import margins, masses
 from wvjax.voting.errors import error
+from wvjax.voting.kernels.enumeration import margins, masses
 from wvjax.voting.rules import optimal_weights
 from wvjax.voting.ties import Ties, loss, tie_width
 

@@ -5,9 +5,9 @@ import numpy as np
 from jax import Array, lax, vmap
 from jax.scipy.special import gammaln
 
-from wvjax.engine.claims import claim
-from wvjax.engine.domains import Integer, Real, Vector
-from wvjax.engine.statements import Statements
+from wvjax.engine.claims.definition import claim
+from wvjax.engine.claims.domains import Integer, Real, Vector
+from wvjax.engine.claims.statements import Statements
 from wvjax.numerics import where
 from wvjax.numerics.kl import kl
 from wvjax.pacbayes import inequalities

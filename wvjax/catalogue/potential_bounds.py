@@ -8,13 +8,13 @@ from wvjax import bounds
 from wvjax.bounds.known import (
     hoeffding_exponent,
 )
-from wvjax.engine.claims import claim
-from wvjax.engine.domains import Committee, Real, Vector
-from wvjax.engine.statements import AtMost, Equal, Statements
+from wvjax.engine.claims.definition import claim
+from wvjax.engine.claims.domains import Committee, Real, Vector
+from wvjax.engine.claims.statements import AtMost, Equal, Statements
 from wvjax.numerics import logit, removable
 from wvjax.voting.committee import potential
-from wvjax.voting.enumeration import margins, masses, sums
 from wvjax.voting.errors import error
+from wvjax.voting.kernels.enumeration import margins, masses, sums
 
 _OPEN = Real(0, 1, open="both")
 

@@ -1,4 +1,7 @@
-"""The `wvjax` command. Each subcommand is a function that returns the exit status."""
+"""The `wvjax` command. Each subcommand is a function that returns the exit status.
+
+Read `verify` first, as a short example. `output` is how every command prints.
+"""
 
 import importlib.metadata
 import os

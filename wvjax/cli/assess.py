@@ -79,7 +79,9 @@ def assess(
 
 
 def _check_rule(rule: str | None, votes: Path, decisions: Path | None) -> None:
-    from wvjax.tables import archives, crowd_record, ensembles
+    from wvjax.tables.crowds import record as crowd_record
+    from wvjax.tables.ensembles import archives
+    from wvjax.tables.ensembles import assessing as ensembles
 
     if rule is not None:
         (ensembles if archives.is_archive(votes) else crowd_record).checked_rule(rule)
@@ -130,7 +132,8 @@ def _decide(found: Any, rule: str | None, path: Path) -> str:
     write_decisions(decided, path)
     undecided = int(decided["decision"].isna().sum())
     how = f"by {rule or found.recommendation.rule}"
-    return f"Wrote {path}, {how}" + f"; undecided: {undecided:,}" * bool(undecided) + "."
+    left = f"; undecided: {undecided:,}" if undecided else ""
+    return f"Wrote {path}, {how}{left}."
 
 
 def _draw(found: Any, path: Path) -> str:

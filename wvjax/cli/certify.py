@@ -9,13 +9,14 @@ from typing import Annotated, Any
 
 from cyclopts import Parameter
 
-from wvjax.catalogue import proofs
+from wvjax.checking import certifying
 from wvjax.cli import output
 from wvjax.cli.claim_files import claims_named
-from wvjax.engine.covering import INTERRUPTED
-from wvjax.engine.progress import progress_bar
-from wvjax.studies import gap_checker
-from wvjax.studies.gap_certifier import certify_gap, check_size
+from wvjax.conjecture import gap_checker
+from wvjax.conjecture.gap_certifier import certify_gap, check_size
+from wvjax.engine.certify.covering import INTERRUPTED
+from wvjax.engine.verdicts import Verdict
+from wvjax.progress import progress_bar
 
 
 def certify(
@@ -70,8 +71,8 @@ def certify(
     chosen = claims_named(claims) if claims else None
     # A claim may print, and standard output is for the result alone.
     with contextlib.redirect_stdout(sys.stderr):
-        results = proofs.certify(chosen, n=n[0] if n else None, **limits)
-    _show([result.name for result in results], results, json=json)
+        results = certifying.certify(chosen, n=n[0] if n else None, **limits)
+    _show(results, json=json)
     return 0 if all(result.as_expected for result in results) else 1
 
 
@@ -89,7 +90,7 @@ def _gap(sizes: list[int] | None, options: dict[str, Any], out: Path | None, *, 
         results.append(certify_gap(size, certificate=out is not None, **options))
         if results[-1].reason == INTERRUPTED:
             break
-    _show([f"gap, n = {result.n}" for result in results], results, json=json)
+    _show(results, json=json)
     if out is not None and results[0].certificate is None:
         print(f"wvjax: nothing was certified, so {out} was not written", file=sys.stderr)
     elif out is not None:
@@ -124,14 +125,8 @@ def _check(path: Path, *, json: bool) -> int:
     return 0 if result["verdict"] == "certified" else 1
 
 
-def _show(names: list[str], results: Sequence[Any], *, json: bool) -> None:
+def _show(results: Sequence[Verdict], *, json: bool) -> None:
     if json:
         output.print_json([result.to_dict() for result in results])
-        return
-    table = output.table("Claim", "Verdict", "Boxes", "Details", numeric=("Boxes",))
-    for column in table.columns[:3]:
-        column.no_wrap = True
-    for name, result in zip(names, results, strict=True):
-        verdict = output.marked(result.verdict, as_expected=result.as_expected)
-        table.add_row(name, verdict, f"{result.boxes:,}", "\n".join(result.details()))
-    output.console().print(table)
+    else:
+        output.console().print(output.verdict_table(results))

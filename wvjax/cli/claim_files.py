@@ -8,8 +8,8 @@ import traceback
 from collections.abc import Sequence
 from pathlib import Path
 
-from wvjax.catalogue.lookup import all_claims, find_claim
-from wvjax.engine.claims import Claim
+from wvjax.catalogue.registry import all_claims, find_claim
+from wvjax.engine.claims.definition import Claim
 
 
 def claims_named(targets: Sequence[str]) -> list[Claim]:

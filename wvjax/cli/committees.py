@@ -1,6 +1,5 @@
 """Competences and weights as people type them: numbers, fractions, counts, and files of those."""
 
-import codecs
 import decimal
 import os
 import re
@@ -10,7 +9,8 @@ from pathlib import Path
 
 import numpy as np
 
-from wvjax.voting.interval import MAX_BRACKETED
+from wvjax.text import decode, numerator_and_denominator
+from wvjax.voting.brackets.interval import MAX_BRACKETED
 
 # Enough digits that 1 − p is exact wherever a float could hold it.
 _ARITHMETIC = decimal.Context(prec=340)
@@ -76,27 +76,21 @@ def _split(text: str) -> list[str]:
 
 def _text(path: Path) -> str:
     try:
-        data = path.read_bytes()
-        wide = data.startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE))
-        return data.decode("utf-16" if wide else "utf-8-sig")
+        return decode(path.read_bytes(), str(path))
     except OSError as problem:
         raise ValueError(f"cannot read {path}: {problem.strerror}") from None
-    except UnicodeDecodeError:
-        raise ValueError(f"{path} is not text in UTF-8 or UTF-16") from None
 
 
 def _number(text: str, what: str) -> Decimal:
-    numerator, slash, denominator = text.replace("−", "-").partition("/")
     try:
-        value = Decimal(numerator) / Decimal(denominator) if slash else Decimal(numerator)
-        if not value.is_nan():
-            return value
-    except decimal.DecimalException:
-        pass
-    raise ValueError(
-        f"{what} {text[:40]!r} is not a number such as 0.9 or 2/3, a count such as 0.6x1001, "
-        "or a file that exists"
-    )
+        numerator, denominator = numerator_and_denominator(text)
+        # Dividing even by 1 would round a tiny number to 0, and hide it from the checks.
+        return numerator if denominator == 1 else numerator / denominator
+    except (ValueError, decimal.DecimalException):
+        raise ValueError(
+            f"{what} {text[:40]!r} is not a number such as 0.9 or 2/3, a count such as 0.6x1001, "
+            "or a file that exists"
+        ) from None
 
 
 def _competence(text: str) -> tuple[float, float]:

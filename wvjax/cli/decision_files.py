@@ -7,7 +7,7 @@ from pathlib import Path
 
 import pandas as pd
 
-from wvjax.tables.sheets import text_of
+from wvjax.tables.reading.sheets import text_of
 
 # Where semicolons or tabs separate the cells, what follows one starts a cell too.
 _FORMULA_START = re.compile(r"(?:^|(?<=[;\t]))(?=\s*[=+\-@＝＋－＠])")

@@ -2,17 +2,16 @@
 
 import inspect
 import math
-from typing import Annotated, Any, NamedTuple
+from typing import Annotated, Any
 
 import numpy as np
 from cyclopts import Parameter
 
 from wvjax import bounds
 from wvjax.cli import committees, output
+from wvjax.voting.brackets.interval import FOURIER
 from wvjax.voting.committee import potential
-from wvjax.voting.errors import MAX_EXPERTS, log_error
-from wvjax.voting.interval import ALL_OUTCOMES, FOURIER, routed
-from wvjax.voting.majority import log_majority_error
+from wvjax.voting.routes import Answer, quickest_answer
 from wvjax.voting.ties import Ties
 
 # Each bound's function, its side, and whether it needs ties to be split.
@@ -26,20 +25,6 @@ _BOUNDS: dict[str, tuple[Any, str, bool]] = {
     "Pinsker (26)": (bounds.pinsker_lower, "≥", False),
 }
 _LABELS = {"optimal": "log-odds (optimal)", "linear": "p − ½", "majority": "equal (majority)"}
-# Past this size the bracket's exact routes, which compile nothing, answer sooner than `log_error`.
-_SMALL = 20
-
-
-class _Answer(NamedTuple):
-    """Bounds on one rule's log error, which are equal if the route is exact."""
-
-    lower: float
-    upper: float
-    route: str
-
-    @property
-    def middle(self) -> float:
-        return self.upper if self.lower == -math.inf else (self.lower + self.upper) / 2
 
 
 def error(
@@ -75,7 +60,7 @@ def error(
         if len(given) != n:
             raise ValueError(f"--weights has {len(given):,} values for {n:,} experts")
         rules["given"] = signs * given
-    answers = {name: _answer(weaker, rule, ties, effort) for name, rule in rules.items()}
+    answers = {name: quickest_answer(weaker, rule, ties, effort) for name, rule in rules.items()}
     values = {
         name: _bound(bound, weaker)
         for name, (bound, _, needs_split) in _BOUNDS.items()
@@ -83,21 +68,6 @@ def error(
     }
     (_print_json if json else _show)(answers, values, float(potential(weaker)), n, ties)
     return 0
-
-
-def _answer(p: np.ndarray, weights: np.ndarray | None, ties: Ties, effort: float) -> _Answer:
-    if len(p) > _SMALL:
-        rule = p - 0.5 if weights is None else weights
-        is_majority = -math.inf < rule.min() == rule.max() < 0
-        # Closer to 0 than this, p would lose digits in 1 − p.
-        if is_majority and p.min() == p.max() > 1e-3:
-            value = float(log_majority_error(1 - p[0], len(p), ties=ties))
-            return _Answer(value, value, "binomial")
-        (lower, upper), (route,) = routed(p, weights, ties=ties, effort=effort)
-        if route != FOURIER or len(p) > MAX_EXPERTS:
-            return _Answer(float(lower), float(upper), route)
-    value = float(log_error(p, weights, ties=ties))
-    return _Answer(value, value, ALL_OUTCOMES)
 
 
 def _bound(bound: Any, p: np.ndarray) -> tuple[float, float | None]:
@@ -109,7 +79,7 @@ def _bound(bound: Any, p: np.ndarray) -> tuple[float, float | None]:
 
 
 def _print_json(
-    answers: dict[str, _Answer],
+    answers: dict[str, Answer],
     values: dict[str, tuple[float, float | None]],
     phi: float,
     n: int,
@@ -118,7 +88,7 @@ def _print_json(
     def finite(x: float) -> float | None:
         return x if math.isfinite(x) else None
 
-    def ends(answer: _Answer) -> list[float | None]:
+    def ends(answer: Answer) -> list[float | None]:
         return [finite(answer.lower), finite(answer.upper)]
 
     chosen = answers.get("given", answers["optimal"])
@@ -140,7 +110,7 @@ def _print_json(
 
 
 def _show(
-    answers: dict[str, _Answer],
+    answers: dict[str, Answer],
     values: dict[str, tuple[float, float | None]],
     phi: float,
     n: int,
@@ -164,7 +134,7 @@ def _show(
     console.print(rules, "", limits)
 
 
-def _described(answer: _Answer) -> str:
+def _described(answer: Answer) -> str:
     """One number to the digits that are known, or else both ends, rounded outwards."""
     if answer.upper == -math.inf:
         return "0"

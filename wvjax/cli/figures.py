@@ -8,7 +8,7 @@ from pathlib import Path
 from typing import Any, Literal, NamedTuple
 
 from wvjax.cli import output
-from wvjax.engine.progress import progress_bar
+from wvjax.progress import progress_bar
 
 
 class Recipe(NamedTuple):
@@ -20,7 +20,7 @@ class Recipe(NamedTuple):
     needs: Mapping[str, str] = {}  # The optional modules that it imports, and their packages.
 
 
-_NUMBERS, _DRAWINGS = "wvjax.studies.paper_figures", "wvjax.plots.paper"
+_NUMBERS, _DRAWINGS = "wvjax.figures.paper_figures", "wvjax.plots.paper"
 
 FIGURES = {
     "figure_1": Recipe(
@@ -34,9 +34,9 @@ FIGURES = {
     "lemma_4": Recipe(f"{_NUMBERS}:lemma_4", f"{_DRAWINGS}:lemma_4"),
     "tightness": Recipe(f"{_NUMBERS}:tightness", f"{_DRAWINGS}:tightness"),
     "pac_bayes": Recipe(
-        "wvjax.studies.certified_forests:comparison",
+        "wvjax.figures.certified_forests:comparison",
         "wvjax.plots.certified_forests:comparison",
-        "wvjax.studies.certified_forests:findings",
+        "wvjax.figures.certified_forests:findings",
         needs={"sklearn": "scikit-learn"},
     ),
 }

@@ -3,6 +3,7 @@
 import json
 import os
 import sys
+from collections.abc import Sequence
 from pathlib import Path
 from typing import Annotated, Any
 
@@ -11,6 +12,8 @@ from rich import box
 from rich.console import Console
 from rich.table import Column, Table
 from rich.text import Text
+
+from wvjax.engine.verdicts import Verdict, heading_of
 
 JsonFlag = Annotated[
     bool, Parameter(name="--json", help="Print JSON in place of the table.", show_default=False)
@@ -39,7 +42,20 @@ def table(*headers: str, numeric: tuple[str, ...] = ()) -> Table:
     )
 
 
-def marked(verdict: str, *, as_expected: bool) -> Text:
+def verdict_table(results: Sequence[Verdict], details: str = "Details") -> Table:
+    """A row for each result. `details` is the header of the last column."""
+    unit = heading_of(results[0]).unit.capitalize()
+    verdicts = table("Claim", "Verdict", unit, details, numeric=(unit,))
+    for column in verdicts.columns[:3]:
+        column.no_wrap = True
+    for result in results:
+        subject, examined, _ = heading_of(result)
+        verdict = _marked(result.verdict, as_expected=result.as_expected)
+        verdicts.add_row(subject, verdict, f"{examined:,}", "\n".join(result.details()))
+    return verdicts
+
+
+def _marked(verdict: str, *, as_expected: bool) -> Text:
     text = Text(verdict, _VERDICT_STYLES[verdict])
     return text if as_expected else text.append(" !", "bold")
 

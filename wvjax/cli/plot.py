@@ -49,9 +49,9 @@ def plot(
     log
         What goes on a logarithmic scale.
     """
-    from wvjax.engine.sweeps.store import open_store
     from wvjax.plots.slices import choose
     from wvjax.plots.sweeps import draw
+    from wvjax.sweeps.core.store import open_store
 
     dataset = open_store(store)
     target, fixed = _picture(store, out), _fixed(at or [])

@@ -35,7 +35,7 @@ def search(
     plot
         Draw each climb, and the committee that it found, in this .png, .pdf or .svg file.
     """
-    from wvjax.studies.gap_search import check_size, search_gap
+    from wvjax.conjecture.gap_search import check_size, search_gap
 
     if not n:
         raise ValueError("--n needs at least one number of experts, as in --n 3 5 8")

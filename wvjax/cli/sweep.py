@@ -9,7 +9,7 @@ from wvjax.cli import output
 if TYPE_CHECKING:
     import xarray
 
-    from wvjax.engine.sweeps.running import Sweep
+    from wvjax.sweeps.core.running import Sweep
 
 
 def sweep(
@@ -36,8 +36,8 @@ def sweep(
     scheduler
         The address of a Dask scheduler, whose workers then compute.
     """
-    from wvjax.engine.sweeps.export import write_csv
-    from wvjax.studies.sweeps.specification import load
+    from wvjax.sweeps.core.export import write_csv
+    from wvjax.sweeps.specification import load
 
     planned = load(specification)
     if not (out or csv or dry_run):
@@ -80,7 +80,7 @@ def _check_table_file(csv: Path, specification: Path, out: Path | None) -> None:
 
 
 def _show_plan(planned: "Sweep") -> None:
-    from wvjax.engine.sweeps.store import disk_bytes, in_words
+    from wvjax.sweeps.core.store import disk_bytes, in_words
 
     job, size = planned.job, disk_bytes(planned.layout)
     table = output.table("Axis", "Values", "In a chunk", "", numeric=("Values", "In a chunk"))
@@ -98,8 +98,8 @@ def _show_result(result: "xarray.Dataset") -> None:
     """The values that no axis is left to vary, and the count of NaN."""
     import numpy as np
 
-    from wvjax.engine.sweeps.grids import is_entry
-    from wvjax.studies.sweeps.interface import nan_report
+    from wvjax.sweeps.core.grids import is_entry
+    from wvjax.sweeps.interface import nan_report
 
     table, console = output.table("Result", "Value"), output.console()
     for name in sorted(map(str, result)):

@@ -7,11 +7,12 @@ from typing import Annotated
 
 from cyclopts import Parameter
 
-from wvjax.catalogue import lookup
+from wvjax.checking import verifying
 from wvjax.cli import output
 from wvjax.cli.claim_files import claims_named
-from wvjax.engine.claims import Claim
-from wvjax.engine.results import Report
+from wvjax.engine.claims.definition import Claim
+from wvjax.engine.verdicts import Verdicts
+from wvjax.engine.verify.results import Result
 
 
 def verify(
@@ -42,7 +43,7 @@ def verify(
         return 0
     # A claim may print, and standard output is for the result alone.
     with contextlib.redirect_stdout(sys.stderr):
-        report = lookup.verify(chosen, seed=seed, effort=effort)
+        report = verifying.verify(chosen, seed=seed, effort=effort)
     if json:
         output.print_json([result.to_dict() for result in report])
     else:
@@ -63,19 +64,11 @@ def _list(claims: list[Claim], *, json: bool) -> None:
     output.console().print(table)
 
 
-def _show(report: Report) -> None:
-    table = output.table(
-        "Claim", "Verdict", "Points", "Witness, or tightest point", numeric=("Points",)
-    )
-    for column in table.columns[:3]:
-        column.no_wrap = True
-    for result in report:
-        verdict = output.marked(result.verdict, as_expected=result.as_expected)
-        table.add_row(result.name, verdict, f"{result.points:,}", "\n".join(result.details()))
+def _show(report: Verdicts[Result]) -> None:
     counts = collections.Counter(result.verdict for result in report)
     surprises = [result.name for result in report if not result.as_expected]
     console = output.console()
-    console.print(table)
+    console.print(output.verdict_table(report, "Witness, or tightest point"))
     console.print(
         f"\nholds: {counts['holds']}, refuted: {counts['refuted']}, "
         f"undecided: {counts['undecided']}, over {sum(r.points for r in report):,} points."

@@ -1,4 +1,7 @@
-"""What every layer shares: precision, argument checks, guarded functions, the exact switch."""
+"""What every layer shares: precision, argument checks, guarded functions, the exact switch.
+
+Read `arguments` first.
+"""
 
 import os
 

@@ -14,7 +14,7 @@ import jax.numpy as jnp
 import numpy as np
 from jax import Array
 
-from wvjax.numerics.elementary import where
+from wvjax.numerics.elementary import nan_unless
 
 Parameters = ParamSpec("Parameters")
 Result = TypeVar("Result")
@@ -22,7 +22,11 @@ Result = TypeVar("Result")
 
 @dataclass(frozen=True)
 class Range:
-    """The values that an array argument may take. `wanted` ends the sentence "x must be …"."""
+    """The values that an array argument may take. `wanted` ends the sentence "x must be …".
+
+    A `per_expert` argument has the experts on its last axis. If it is `shareable`, one number, or a
+    last axis of length 1, stands for every expert.
+    """
 
     wanted: str
     lower: float = -math.inf
@@ -31,6 +35,7 @@ class Range:
     whole: bool = False
     per_expert: bool = False
     booleans: bool = True
+    shareable: bool = False
 
     def admits(self, values: Any) -> Any:
         """Which entries of a NumPy or JAX array are in range. NaN never is."""
@@ -75,7 +80,7 @@ def quantity(function: Callable[Parameters, Result]) -> Callable[Parameters, Res
             return result
         all_valid = functools.reduce(jnp.logical_and, jnp.broadcast_arrays(*valid.values()))
         all_valid = jnp.broadcast_to(all_valid, _batch_shape(arrays, ranges))
-        return jax.tree.map(lambda leaf: _nan_unless(all_valid, leaf), result)
+        return jax.tree.map(lambda leaf: _nan_rows_unless(all_valid, leaf), result)
 
     marked.__name__ = function.__name__
     compiled = jax.jit(marked, static_argnums=(1, 2))
@@ -109,7 +114,6 @@ def is_traced(value: Any) -> bool:
 def checked_arrays(given: Mapping[str, Any], ranges: Mapping[str, Range]) -> dict[str, Any]:
     """Check shapes and concrete values, and bring all real arguments to one float type."""
     arrays = {name: _as_array(name, value, ranges[name]) for name, value in given.items()}
-    _batch_shape(arrays, ranges)
     # Python's numbers and lists, like JAX's weak types, follow the arrays beside them.
     typed = [
         arrays[name].dtype
@@ -121,9 +125,24 @@ def checked_arrays(given: Mapping[str, Any], ranges: Mapping[str, Range]) -> dic
     ]
     single = typed and all(dtype.itemsize <= 4 for dtype in typed)
     dtype = np.float32 if single else jax.dtypes.canonicalize_dtype(float)
-    return {
+    arrays = {
         name: array if ranges[name].whole else _rounded(name, array, dtype, ranges[name])
         for name, array in arrays.items()
+    }
+    arrays |= _shared_by_experts(arrays, ranges)
+    _batch_shape(arrays, ranges)
+    return arrays
+
+
+def _shared_by_experts(arrays: Mapping[str, Any], ranges: Mapping[str, Range]) -> dict[str, Any]:
+    """The arguments that were given once for all the experts, repeated for each."""
+    counts = {name: x.shape[-1] for name, x in arrays.items() if ranges[name].per_expert and x.ndim}
+    binding = [count for name, count in counts.items() if not ranges[name].shareable]
+    experts = max(binding or counts.values(), default=0)
+    return {
+        name: (jnp if is_traced(x) else np).broadcast_to(x, (*x.shape[:-1], experts))
+        for name, x in arrays.items()
+        if experts and ranges[name].shareable and counts.get(name, 1) == 1
     }
 
 
@@ -158,6 +177,16 @@ def _as_array(name: str, value: Any, allowed: Range) -> Any:
     if allowed.whole:
         return host.astype(np.int64)
     return value if isinstance(value, Array) else host
+
+
+def check_whole(
+    name: str, value: Any, least: int = 1, most: int | None = None, *, booleans: bool = False
+) -> None:
+    """Refuse an option that is not a whole number in range. `booleans` lets True stand for 1."""
+    whole = isinstance(value, numbers.Integral) and (booleans or not isinstance(value, bool))
+    if not (whole and least <= value and (most is None or value <= most)):
+        wanted = f"of at least {least}" if most is None else f"from {least} to {most:,}"
+        raise ValueError(f"{name} must be a whole number {wanted}, not {value!r:.60}")
 
 
 def host_array(name: str, value: Any) -> np.ndarray:
@@ -239,10 +268,9 @@ def _as_input(array: Array, allowed: Range, valid: Array | None) -> Array:
     return array if valid is None else _nan_slope_unless(valid, array)
 
 
-def _nan_unless(valid: Array, values: Array) -> Array:
-    valid = valid.reshape(valid.shape + (1,) * (values.ndim - valid.ndim))
-    factor = where(valid, jnp.ones((), values.dtype), jnp.nan)
-    return values * jnp.broadcast_to(factor, jnp.broadcast_shapes(factor.shape, values.shape))
+def _nan_rows_unless(valid: Array, values: Array) -> Array:
+    """`valid` has only the leading axes of `values`."""
+    return nan_unless(valid.reshape(valid.shape + (1,) * (values.ndim - valid.ndim)), values)
 
 
 @jax.custom_jvp
@@ -254,4 +282,4 @@ def _nan_slope_unless(valid: Array, values: Array) -> Array:
 @_nan_slope_unless.defjvp
 def _nan_slope_jvp(primals: tuple[Array, Array], tangents: Any) -> tuple[Array, Array]:
     valid, values = primals
-    return values, _nan_unless(valid, tangents[1])
+    return values, _nan_rows_unless(valid, tangents[1])

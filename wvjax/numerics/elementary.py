@@ -29,6 +29,12 @@ def where(condition: Array, chosen: Array | float, other: Array | float) -> Arra
     return lax.select(*(jnp.broadcast_to(x, shape) for x in (condition, *branches)))
 
 
+def nan_unless(valid: Array, values: Array) -> Array:
+    """Multiply by NaN where not `valid`, so that the gradient is NaN too."""
+    factor = where(valid, jnp.ones((), jnp.result_type(values)), jnp.nan)
+    return values * jnp.broadcast_to(factor, jnp.broadcast_shapes(factor.shape, jnp.shape(values)))
+
+
 def removable(
     x: Array, formula: Callable[[Array], Array], series: Sequence[float], *, radius: float
 ) -> Array:

@@ -1,4 +1,7 @@
-"""Certificates for weighted votes whose voters may depend on each other (Wu et al., 2021)."""
+"""Certificates for weighted votes whose voters may depend on each other (Wu et al., 2021).
+
+Read `certificates` first.
+"""
 
 from wvjax.numerics.kl import kl, kl_lower_inverse, kl_upper_inverse
 from wvjax.pacbayes.certificates import Certificate, bound, certificate

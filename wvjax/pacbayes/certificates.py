@@ -1,7 +1,6 @@
 """Bounds on the error of a weighted vote that hold with probability 1 − δ."""
 
 import functools
-import numbers
 from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Any
@@ -13,8 +12,8 @@ from jax import Array
 from jaxtyping import Float
 
 from wvjax.numerics import where
-from wvjax.numerics.arguments import checked_arrays, is_traced
-from wvjax.pacbayes.conditions import nan_unless
+from wvjax.numerics.arguments import check_whole, checked_arrays, is_traced
+from wvjax.numerics.elementary import nan_unless
 from wvjax.pacbayes.formulas import (
     METHODS,
     SHARED_EXAMPLES_NEEDED,
@@ -168,8 +167,7 @@ def checked_methods(stats: Statistics, method: Any, mu_points: Any) -> tuple[Met
             f"method must be one of {', '.join(map(repr, METHODS))}, or a list of them, "
             f"not {method!r:.60}"
         )
-    if isinstance(mu_points, bool) or not isinstance(mu_points, numbers.Integral) or mu_points < 1:
-        raise ValueError(f"mu_points must be a whole number, at least 1, not {mu_points!r}")
+    check_whole("mu_points", mu_points)
     if not is_traced(stats.both_wrong):
         overlap = _checked_counts(stats).overlap
         _check_overlap(overlap, max(names, key=SHARED_EXAMPLES_NEEDED.__getitem__))

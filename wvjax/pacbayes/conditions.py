@@ -9,8 +9,8 @@ import jax.numpy as jnp
 import numpy as np
 from jax import Array
 
-from wvjax.numerics import where
 from wvjax.numerics.arguments import is_traced
+from wvjax.numerics.elementary import nan_unless
 
 Parameters = ParamSpec("Parameters")
 
@@ -48,8 +48,3 @@ def requires(
         return checked
 
     return decorate
-
-
-def nan_unless(valid: Array, values: Array) -> Array:
-    """Multiply by NaN where not `valid`, so that the gradient is NaN too."""
-    return values * where(valid, jnp.ones_like(values), jnp.nan)

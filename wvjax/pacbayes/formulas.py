@@ -16,9 +16,9 @@ import numpy as np
 from jax import Array, lax
 
 from wvjax.numerics import where
+from wvjax.numerics.elementary import nan_unless
 from wvjax.numerics.kl import invert_kl
-from wvjax.pacbayes.conditions import nan_unless
-from wvjax.pacbayes.grids import Grid, mean_grid, variance_grid
+from wvjax.pacbayes.grids import Prices, mean_grid, variance_grid
 from wvjax.pacbayes.held_out import Statistics
 from wvjax.pacbayes.inequalities import DELTA, kl_budget, kl_interval
 from wvjax.pacbayes.oracles import cantelli_minimiser, cantelli_ratio
@@ -57,8 +57,8 @@ class BennettTerms(NamedTuple):
 
     forms: Array
     mu: Array
-    for_variance: Grid
-    for_mean: Grid
+    for_variance: Prices
+    for_mean: Prices
     variance_fee: Array
     mean_fee: Array
     delta: Array

@@ -19,7 +19,7 @@ _RATIO = 1.05
 _CAPACITY = 320
 
 
-class Grid(NamedTuple):
+class Prices(NamedTuple):
     """At each of `size` points, the prices of a variance and of a complexity."""
 
     size: Array
@@ -39,14 +39,14 @@ class Grid(NamedTuple):
         return self.variance_price[best] * variance + self.complexity_price[best] * complexity
 
 
-def variance_grid(n: Array, delta: Array) -> Grid:
+def variance_grid(n: Array, delta: Array) -> Prices:
     """For the true variance, from its unbiased estimate (Tolstikhin and Seldin, 2013)."""
     first = 1 / (1 + jnp.sqrt(1 - (n - 1) / jnp.log(delta)))
     size, tau = _geometric(first, jnp.full_like(first, 0.5))
-    return Grid(size, 1 / (1 - tau), 1 / (2 * (n - 1) * tau * (1 - tau)))
+    return Prices(size, 1 / (1 - tau), 1 / (2 * (n - 1) * tau * (1 - tau)))
 
 
-def mean_grid(n: Array, delta: Array) -> Grid:
+def mean_grid(n: Array, delta: Array) -> Prices:
     """For the true mean, from Bennett's inequality; u is γ times the loss's range."""
     confidence = -jnp.log(delta)
 
@@ -58,7 +58,7 @@ def mean_grid(n: Array, delta: Array) -> Grid:
 
     first, last = _roots(past_the_ends, jnp.zeros(2, n.dtype))
     size, u = _geometric(first, last)
-    return Grid(size, u * bennett_factor(u), 1 / (u * n))
+    return Prices(size, u * bennett_factor(u), 1 / (u * n))
 
 
 def _roots(is_past: Callable[[Array], Array], zeros: Array) -> Array:

@@ -2,7 +2,6 @@
 
 import dataclasses
 import functools
-import numbers
 from collections.abc import Iterator, Sequence
 from typing import Any, NamedTuple
 
@@ -12,6 +11,7 @@ import numpy as np
 from jax import Array
 
 from wvjax.numerics import where
+from wvjax.numerics.arguments import check_whole
 from wvjax.pacbayes.certificates import (
     Certificate,
     as_certificate,
@@ -47,8 +47,7 @@ def optimize(
     """
     methods = checked_methods(stats, method, mu_points)
     _, prior, level = single_settings(stats.voters, None, prior, delta)
-    if not isinstance(max_steps, numbers.Integral) or max_steps < 1:
-        raise ValueError(f"max_steps must be a whole number, at least 1, not {max_steps!r}")
+    check_whole("max_steps", max_steps, booleans=True)
     share = level / len(methods)
     starts = [prior, *_tilted(stats, prior)]
     if np.ptp(prior) > 0:

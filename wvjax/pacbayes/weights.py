@@ -1,5 +1,6 @@
 """Weights on the simplex: their checks, their divergence from a prior, and their vote."""
 
+from collections.abc import Iterator
 from typing import Any
 
 import jax.numpy as jnp
@@ -9,12 +10,12 @@ from jax import Array
 from wvjax.numerics import Range, where
 from wvjax.numerics.arguments import checked_arrays, is_traced
 from wvjax.pacbayes.labels import as_predictions, refuse_missing
+from wvjax.voting.ties import TIE_TOLERANCE
 
 WEIGHT = Range("a finite weight, at least 0", 0, open="upper", per_expert=True)
 
 # Wide enough for weights that were normalised in float32. They are normalised again before use.
 _SUM_TOLERANCE = 1e-5
-_TIE_TOLERANCE = 1e-12
 _CHUNK_EXAMPLES = 1024
 
 
@@ -59,14 +60,32 @@ def predict(predictions: Any, rho: Any = None) -> np.ndarray:
     if rho is not None:
         weights = np.asarray(checked_arrays({"rho": rho}, {"rho": WEIGHT})["rho"], float)
         check_weights("rho", weights, voters)
-    winners = np.empty((*weights.shape[:-1], examples), predictions.dtype)
     for start in range(0, examples, _CHUNK_EXAMPLES):
-        chunk = np.s_[start : start + _CHUNK_EXAMPLES]
-        refuse_missing("predictions", predictions[:, chunk], first_example=start)
-        classes, votes = _encoded(predictions[:, chunk])
-        for row in np.ndindex(weights.shape[:-1]):
-            winners[row][chunk] = classes[_heaviest(votes, weights[row], len(classes))]
+        block = predictions[:, start : start + _CHUNK_EXAMPLES]
+        refuse_missing("predictions", block, first_example=start)
+    winners = np.empty((*weights.shape[:-1], examples), predictions.dtype)
+    for row in np.ndindex(weights.shape[:-1]):
+        for chunk, classes, totals in class_totals(predictions, weights[row][:, None]):
+            leads = totals >= totals.max(axis=0) - TIE_TOLERANCE
+            winners[row][chunk] = classes[leads.argmax(axis=0)]
     return winners
+
+
+def class_totals(
+    predictions: np.ndarray, weights: np.ndarray
+) -> Iterator[tuple[slice, np.ndarray, np.ndarray]]:
+    """For each chunk of examples: its classes, sorted, and their weights, classes × examples.
+
+    `weights` broadcasts against `predictions`, which is voters × examples.
+    """
+    weights = np.broadcast_to(weights, predictions.shape)
+    for start in range(0, predictions.shape[1], _CHUNK_EXAMPLES):
+        chunk = slice(start, start + _CHUNK_EXAMPLES)
+        classes, votes = _encoded(predictions[:, chunk])
+        width = votes.shape[1]
+        cells = (votes * width + np.arange(width)).ravel()
+        totals = np.bincount(cells, weights[:, chunk].ravel(), len(classes) * width)
+        yield chunk, classes, totals.reshape(-1, width)
 
 
 def _encoded(predictions: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
@@ -77,12 +96,3 @@ def _encoded(predictions: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
             "predictions mixes classes that cannot be sorted, such as numbers and strings"
         ) from problem
     return classes, np.searchsorted(classes, predictions)
-
-
-def _heaviest(votes: np.ndarray, weights: np.ndarray, classes: int) -> np.ndarray:
-    examples = votes.shape[1]
-    cells = votes * examples + np.arange(examples)
-    totals = np.bincount(cells.ravel(), np.repeat(weights, examples), classes * examples)
-    table = totals.reshape(classes, examples)
-    winners: np.ndarray = (table >= table.max(axis=0) - _TIE_TOLERANCE).argmax(axis=0)
-    return winners

@@ -1,1 +1,1 @@
-"""Drawing. Nothing here computes a result."""
+"""Drawing, with a module for each subject. Nothing here computes a result. Read `paper` first."""

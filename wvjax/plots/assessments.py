@@ -8,11 +8,12 @@ import pandas as pd
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 
-from wvjax.tables.crowd_record import Assessment
-from wvjax.tables.ensemble_report import shown_bound
-from wvjax.tables.ensembles import EnsembleAssessment
-from wvjax.tables.report import confidence, counted, ends, rounded_up, visible
-from wvjax.tables.sheets import text_of
+from wvjax.tables.crowds.record import Assessment
+from wvjax.tables.ensembles.assessing import EnsembleAssessment
+from wvjax.tables.ensembles.wording import shown_bound
+from wvjax.tables.reading.sheets import text_of
+from wvjax.tables.report import confidence, counted, ends, rounded_up
+from wvjax.text import visible
 
 _BLUE, _ORANGE, _GREY = "#0b62a4", "#d9730d", "#777777"
 _MOST_VOTERS = 40
@@ -73,7 +74,7 @@ def _rows(axes: Axes, names: list[str], size: float = 9) -> np.ndarray:
 
 def _competences(axes: Axes, voters: pd.DataFrame, found: Assessment) -> None:
     places = _rows(axes, [_short(name, 28) for name in voters.index], 9 if len(voters) < 25 else 8)
-    interval = f", {confidence(found.recommendation.delta)} interval" * bool(found.labelled)
+    interval = f", {confidence(found.recommendation.delta)} interval" if found.labelled else ""
     axes.axvline(0.5, color=_GREY, linewidth=0.8)
     axes.hlines(places, voters["lower"], voters["upper"], color=_BLUE)
     axes.plot(voters["competence"], places, "o", color=_BLUE, label=f"competence{interval}")

@@ -5,7 +5,7 @@ from collections.abc import Mapping
 import numpy as np
 from matplotlib.figure import Figure
 
-from wvjax.engine.searching import Maximum
+from wvjax.engine.search.searching import Maximum
 
 _BLUE, _GREY = "#0b62a4", "#777777"
 _TARGETS = {"split": ("1/16", 1 / 16), "error": ("1/8", 1 / 8)}

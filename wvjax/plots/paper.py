@@ -6,8 +6,8 @@ import numpy as np
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 
-from wvjax.studies import paper_figures
-from wvjax.studies.paper_figures import Columns
+from wvjax.figures import paper_figures
+from wvjax.figures.paper_figures import Columns
 
 _DARK, _BLUE, _ORANGE, _GREY = "#111111", "#0b62a4", "#d9730d", "#777777"
 # Each rule's label, colour, dash and marker.

@@ -3,13 +3,13 @@
 import json
 from collections.abc import Mapping
 from dataclasses import dataclass
-from fractions import Fraction
 from typing import Any
 
 import numpy as np
 from xarray import DataArray, Dataset
 
-from wvjax.engine.sweeps.grids import unknown
+from wvjax.sweeps.core.grids import unknown
+from wvjax.text import numerator_and_denominator
 
 # An axis up to this long is drawn as lines rather than as a heat map, unless the user says.
 FEW_LINES = 8
@@ -108,7 +108,8 @@ def _nearest(axis: DataArray, text: str) -> int:
             raise ValueError(f"--at: {unknown(f'value of {axis.name}', text, names)}")
         return int(names.index(text))
     try:
-        wanted = float(Fraction(text) if "/" in text else text)
+        numerator, denominator = numerator_and_denominator(text)
+        wanted = float(numerator / denominator)
     except (ValueError, ArithmeticError):
         raise ValueError(f"--at {axis.name}: {text!r} is not a number such as 0.9 or 2/3") from None
     least, most = axis.values.min(), axis.values.max()

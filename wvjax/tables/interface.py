@@ -4,11 +4,11 @@ import numbers
 from collections.abc import Mapping, Sequence
 from typing import TYPE_CHECKING, Any
 
-from wvjax.engine.progress import progress_bar
+from wvjax.progress import progress_bar
 
 if TYPE_CHECKING:
-    from wvjax.tables.crowd_record import Assessment
-    from wvjax.tables.ensembles import EnsembleAssessment
+    from wvjax.tables.crowds.record import Assessment
+    from wvjax.tables.ensembles.assessing import EnsembleAssessment
 
 
 def assess(
@@ -40,13 +40,16 @@ def assess(
         A record that displays as the report, and whose `decide` method decides new votes.
     """
     # These bring pandas, which `import wvjax` does without.
-    from wvjax.tables import archives, crowds, ensembles, reading
+    from wvjax.tables.crowds import assessing as crowds
+    from wvjax.tables.ensembles import archives
+    from wvjax.tables.ensembles import assessing as ensembles
+    from wvjax.tables.reading.vote_table import read_votes
 
     if isinstance(delta, bool) or not (isinstance(delta, numbers.Real) and 0 < float(delta) < 1):
         raise ValueError(f"delta must be above 0 and below 1 (95% is 0.05), not {delta!r:.40}")
     options = {"truth": truth, "columns": columns, "abstain": abstain, "ignore": ignore}
     if not archives.is_archive(votes):
-        table = reading.read_votes(votes, **options)
+        table = read_votes(votes, **options)
         with progress_bar("Assessing", crowds.STEPS, show=progress) as advance:
             return crowds.assess_table(table, float(delta), advance)
     for name, value in options.items():

@@ -5,6 +5,7 @@ import math
 import textwrap
 from typing import Any, NamedTuple, TypeAlias
 
+import numpy as np
 import pandas as pd
 from rich.cells import cell_len
 
@@ -16,13 +17,13 @@ class Paragraph(NamedTuple):
     warning: bool = False
 
 
-class Grid(NamedTuple):
+class TextTable(NamedTuple):
     """The first column holds names, and the others numbers."""
 
     headers: list[str]
     rows: list[list[str]]
 
-    def pieces(self, width: int) -> list["Grid"]:
+    def pieces(self, width: int) -> list["TextTable"]:
         """Halved until each piece fits the width, with the names repeated, so nothing is cut."""
         names, *numbers = (
             max(cell_len(line) for cell in column for line in cell.split("\n"))
@@ -36,10 +37,12 @@ class Grid(NamedTuple):
             [[row[0], *row[part]] for row in (self.headers, *self.rows)]
             for part in (slice(1, middle), slice(middle, None))
         )
-        return [piece for headers, *rows in halves for piece in Grid(headers, rows).pieces(width)]
+        return [
+            piece for headers, *rows in halves for piece in TextTable(headers, rows).pieces(width)
+        ]
 
 
-Block: TypeAlias = Paragraph | Grid
+Block: TypeAlias = Paragraph | TextTable
 
 
 class Reported:
@@ -59,11 +62,6 @@ def report_of(record: Reported) -> list[Block]:
     return record._blocks()
 
 
-def visible(text: str) -> str:
-    """Users' text with control characters written out, so that none can steer a terminal."""
-    return "".join(c if c.isprintable() else c.encode("unicode_escape").decode() for c in text)
-
-
 def number(value: float, form: str = ".3f") -> str:
     return "–" if math.isnan(value) else format(value + 0.0, form)
 
@@ -79,7 +77,7 @@ def confidence(delta: float) -> str:
 
 
 def counted(count: int, noun: str) -> str:
-    return f"{count:,} {noun}{'s' * (count != 1)}"
+    return f"1 {noun}" if count == 1 else f"{count:,} {noun}s"
 
 
 def ends(frame: pd.DataFrame, most: int = MOST_ROWS) -> pd.DataFrame:
@@ -111,3 +109,10 @@ def _as_html(block: Block) -> str:
     rows = [("th", block.headers), *(("td", row) for row in block.rows)]
     lines = ("".join(element(tag, cell) for cell in cells) for tag, cells in rows)
     return f"<table>{''.join(f'<tr>{line}</tr>' for line in lines)}</table>"
+
+
+def decisions_frame(items: Any, decided: np.ndarray, margin: np.ndarray) -> pd.DataFrame:
+    index = pd.Index(list(items), name="item", tupleize_cols=False)
+    # Without a stated type, the label 1 would become 1.0 beside a tie.
+    decision = pd.Series(decided, index, dtype=decided.dtype)
+    return pd.DataFrame({"decision": decision, "margin": margin}, index)

@@ -1,1 +1,1 @@
-"""Weight rules, decisions, and the error of a vote."""
+"""Weight rules, decisions, and the error of a vote. Read `errors` first."""

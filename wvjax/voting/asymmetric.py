@@ -7,8 +7,8 @@ from jax import Array, lax
 from jaxtyping import Float
 
 from wvjax.numerics import Competences, Probability, exact, logit, quantity, safe_log, where
-from wvjax.voting import enumeration
 from wvjax.voting.errors import MAX_EXPERTS, error
+from wvjax.voting.kernels import enumeration
 
 
 class BiasedWeights(NamedTuple):
@@ -79,7 +79,8 @@ def asymmetric_error(
     if n < MAX_EXPERTS:
         missed, false_alarm = _by_class(sensitivity, specificity, weights, bias)
     else:
-        # The bias needs a seat, so the last expert's two votes are taken in turn as part of it.
+        # The bias is passed as one more expert, and there is no room for it. So condition on the
+        # last expert's vote, and add its weight to the bias.
         biases = jnp.stack([bias + weights[..., -1], bias - weights[..., -1]])
         psi, eta, rest = (jnp.stack([x[..., :-1]] * 2) for x in (sensitivity, specificity, weights))
         misses, alarms = _by_class(psi, eta, rest, biases)

@@ -19,8 +19,8 @@ from wvjax.numerics import (
     trusted,
     where,
 )
-from wvjax.voting import enumeration, merging, quarter_cube, sorted_halves
-from wvjax.voting.batching import anywhere, per_committee, with_slope
+from wvjax.voting.kernels import enumeration, merging, quarter_cube, sorted_halves
+from wvjax.voting.kernels.batching import anywhere, per_committee, with_slope
 from wvjax.voting.ties import Ties, TieTolerance, Weights, finite_part, tie_width
 
 MAX_EXPERTS = 48

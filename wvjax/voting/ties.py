@@ -18,6 +18,10 @@ TIE_COST = {"split": 0.5, "error": 1.0}
 TIE_TOLERANCE = 1e-12  # In float64, as a share of the finite weights.
 
 
+def default_tolerance(dtype: Any) -> float:
+    return TIE_TOLERANCE if dtype == np.float64 else 1e-6
+
+
 def finite_part(weights: Float[Array, "*batch n"]) -> Float[Array, "*batch n"]:
     """The weights with ±∞ put to 0, scaled down where their sum could overflow."""
     finite = where(jnp.isinf(weights), 0, weights)
@@ -38,7 +42,7 @@ def tie_width(
         return tolerance * total
     if exact.value:
         return jnp.zeros_like(total)
-    return (TIE_TOLERANCE if total.dtype == jnp.float64 else 1e-6) * total
+    return default_tolerance(total.dtype) * total
 
 
 def loss(margin: Array, width: Array, ties: Ties) -> Array:

@@ -18,8 +18,8 @@ from scipy import stats
 import wvjax
 from tests.voting.estimated import record_oracle as oracle
 from wvjax.engine.balls.interpreter import Budget
-from wvjax.engine.cases import split_into_cases
-from wvjax.engine.confirm import Judge, Standing
+from wvjax.engine.balls.judge import Judge, Standing
+from wvjax.engine.claims.cases import split_into_cases
 from wvjax.numerics import exact
 from wvjax.voting.estimated import committees
 from wvjax.voting.estimated.errors import empirical_error, prior_error

@@ -13,11 +13,14 @@ import numpy as np
 from flint import arb, ctx
 from jax.extend.core import JaxprEqn, jaxpr_as_fun
 
-from wvjax.engine.balls import layout, operations, scalars
-from wvjax.engine.balls.operations import REAL, TRUTH, WHOLE, elementwise, held_as, kind_of
-from wvjax.engine.compiling import compile_for, cost_of
-from wvjax.engine.domains import is_rounded
-from wvjax.engine.walk import UndecidableError, Walk
+from wvjax.engine.balls import operations, scalars
+from wvjax.engine.balls.operations import elementwise, held_as
+from wvjax.engine.claims.domains import is_rounded
+from wvjax.engine.jaxprs import layout
+from wvjax.engine.jaxprs.compiling import compile_for, cost_of
+from wvjax.engine.jaxprs.kinds import REAL, TRUTH, WHOLE, kind_of
+from wvjax.engine.jaxprs.rules import SHARED, Rules, product
+from wvjax.engine.jaxprs.walk import UndecidableError, Walk
 from wvjax.numerics.switch import TRUSTED_CALL
 
 # In units of one addition of balls: the interpreter's own cost for an equation, and a function's.
@@ -25,6 +28,7 @@ _EQUATION_COST = 16
 _FUNCTION_COST = 8
 
 _PRECISION_LOCK = threading.Lock()
+_RULES = Rules(SHARED)
 
 # JAX raises an integer to a variable power by squaring it six times, whatever the power is.
 OVERFLOW = "an integer overflows, as one does inside any 2**k; use floats, as in 2.0**k"
@@ -107,61 +111,57 @@ class BallWalk(Walk):
             self._budget.spend(
                 _EQUATION_COST + size * (_FUNCTION_COST if name in scalars.FUNCTIONS else 1)
             )
-            rule: Callable[..., Any] = getattr(self, f"_{name.replace('-', '_')}_rule", self._rule)
-            outputs = rule(equation, *inputs)
+            rule: Callable[..., Any] = _RULES.get(name, BallWalk._elementwise)
+            outputs = rule(self, equation, *inputs)
         if not equation.primitive.multiple_results:
             outputs = [outputs]
         return [_stored(output, aval) for output, aval in zip(outputs, avals, strict=True)]
 
-    def _rule(self, equation: JaxprEqn, *inputs: np.ndarray) -> Any:
-        name, params = equation.primitive.name, equation.params
+    def combiner(self, equation: JaxprEqn, name: str) -> Any:
+        return elementwise(kind_of(getattr(equation.outvars[0].aval, "dtype", None)), name)
+
+    def _elementwise(self, equation: JaxprEqn, *inputs: np.ndarray) -> Any:
+        name = equation.primitive.name
         kind = _kinds(equation)[0] if inputs else REAL
-        if name.removeprefix("reduce_") in operations.FOLDS and "axes" in params:
-            step, empty = operations.FOLDS[name.removeprefix("reduce_")]
-            if inputs[0].size == 0:
-                aval: Any = equation.outvars[0].aval
-                return self.constant(np.full(aval.shape, empty, aval.dtype))
-            return operations.fold(elementwise(kind, step), inputs[0], params["axes"])
-        if name.removeprefix("cum") in operations.FOLDS and "axis" in params:
-            combine = elementwise(kind, operations.FOLDS[name.removeprefix("cum")][0])
-            return operations.running(combine, inputs[0], **params)
-        if name.startswith("scatter"):
-            combined = name.removeprefix("scatter").lstrip("-_")
-            target, indices, updates = inputs
-            combine = elementwise(kind, combined) if combined else None
-            return layout.scatter(equation, target.astype(object), indices, updates, combine)
         if name in ("eq", "ne") and kind == REAL and equation.invars[0] is equation.invars[1]:
             # This is how JAX asks whether x is NaN. Two separate balls could not be proved equal.
             inputs = (np.frompyfunc(scalars.zero_if_real, 1, 1)(inputs[0]),) * 2
         return elementwise(kind, name)(*inputs)
 
-    def _select_n_rule(self, equation: JaxprEqn, which: np.ndarray, *cases: np.ndarray) -> Any:
+    @_RULES.register("select_n")
+    def _select_n(self, equation: JaxprEqn, which: np.ndarray, *cases: np.ndarray) -> Any:
         kinds = _kinds(equation)
         if kinds[0] == TRUTH:
             return operations.select(kinds[1], which, cases[0], cases[-1])
         return np.choose(which, cases, mode="clip")
 
-    def _convert_element_type_rule(self, equation: JaxprEqn, x: np.ndarray) -> Any:
+    @_RULES.register("convert_element_type")
+    def _convert_element_type(self, equation: JaxprEqn, x: np.ndarray) -> Any:
         return operations.convert(x, _kinds(equation)[0], kind_of(equation.params["new_dtype"]))
 
-    def _integer_pow_rule(self, equation: JaxprEqn, x: np.ndarray) -> Any:
+    @_RULES.register("integer_pow")
+    def _integer_pow(self, equation: JaxprEqn, x: np.ndarray) -> Any:
         power = scalars.integer_power if _kinds(equation)[0] == REAL else pow
         return np.frompyfunc(power, 2, 1)(x, equation.params["y"])
 
-    def _round_rule(self, equation: JaxprEqn, x: np.ndarray) -> Any:
+    @_RULES.register("round")
+    def _round(self, equation: JaxprEqn, x: np.ndarray) -> Any:
         even = equation.params["rounding_method"] == jax.lax.RoundingMethod.TO_NEAREST_EVEN
         return np.frompyfunc(lambda ball: scalars.nearest(ball, half_to_even=even), 1, 1)(x)
 
-    def _clamp_rule(self, equation: JaxprEqn, lo: Any, x: Any, hi: Any) -> Any:
+    @_RULES.register("clamp")
+    def _clamp(self, equation: JaxprEqn, lo: Any, x: Any, hi: Any) -> Any:
         kind = _kinds(equation)[0]
         return elementwise(kind, "min")(elementwise(kind, "max")(x, lo), hi)
 
-    def _iota_rule(self, equation: JaxprEqn) -> Any:
+    @_RULES.register("iota")
+    def _iota(self, equation: JaxprEqn) -> Any:
         params = equation.params
         counts = np.indices(params["shape"])[params["dimension"]]
         return operations.convert(counts, WHOLE, kind_of(params["dtype"]))
 
-    def _dot_general_rule(self, equation: JaxprEqn, a: np.ndarray, b: np.ndarray) -> Any:
+    @_RULES.register("dot_general")
+    def _dot_general(self, equation: JaxprEqn, a: np.ndarray, b: np.ndarray) -> Any:
         aval: Any = equation.outvars[0].aval
         numbers = equation.params["dimension_numbers"]
         terms = math.prod(a.shape[axis] for axis in numbers[0][0])
@@ -172,56 +172,57 @@ class BallWalk(Walk):
         a, b = (
             operations.convert(x, k, kind) for x, k in zip((a, b), _kinds(equation), strict=True)
         )
-        return operations.dot(kind, a, b, numbers).reshape(aval.shape)
+        return product(self, equation, a, b)
 
-    def _gather_rule(self, equation: JaxprEqn, x: np.ndarray, indices: np.ndarray) -> Any:
+    @_RULES.register("gather")
+    def _gather(self, equation: JaxprEqn, x: np.ndarray, indices: np.ndarray) -> Any:
         aval: Any = equation.outvars[0].aval
         fill = self.constant(np.asarray(equation.params["fill_value"] or 0, aval.dtype))
         return layout.gather(equation, x, indices, fill)
 
-    def _sort_rule(self, equation: JaxprEqn, *arrays: np.ndarray) -> Any:
+    @_RULES.register("sort")
+    def _sort(self, equation: JaxprEqn, *arrays: np.ndarray) -> Any:
         axis, keys = equation.params["dimension"], equation.params["num_keys"]
         self._budget.spend(4 * arrays[0].size * arrays[0].shape[axis].bit_length())
         order = operations.sort_order(_kinds(equation)[:keys], arrays[:keys], axis)
         return [np.take_along_axis(array, order, axis) for array in arrays]
 
-    def _argmin_rule(self, equation: JaxprEqn, x: np.ndarray) -> Any:
+    @_RULES.register("argmin")
+    def _argmin(self, equation: JaxprEqn, x: np.ndarray) -> Any:
         (axis,) = equation.params["axes"]
         return operations.sort_order(_kinds(equation), [x], axis).take(0, axis)
 
-    def _argmax_rule(self, equation: JaxprEqn, x: np.ndarray) -> Any:
-        return self._argmin_rule(equation, scalars.TRUE - x if _kinds(equation) == [TRUTH] else -x)
+    @_RULES.register("argmax")
+    def _argmax(self, equation: JaxprEqn, x: np.ndarray) -> Any:
+        return self._argmin(equation, scalars.TRUE - x if _kinds(equation) == [TRUTH] else -x)
 
-    def _cond_rule(self, equation: JaxprEqn, index: np.ndarray, *inputs: np.ndarray) -> Any:
+    @_RULES.register("cond")
+    def _cond(self, equation: JaxprEqn, index: np.ndarray, *inputs: np.ndarray) -> Any:
         branches = equation.params["branches"]
         if equation.params.get("branches_platforms"):
             return self.run(branches[-1], inputs)  # They all compute one function.
         return self.run(branches[int(index)], inputs)
 
-    def _platform_index_rule(self, equation: JaxprEqn) -> Any:
+    @_RULES.register("platform_index")
+    def _platform_index(self, equation: JaxprEqn) -> Any:
         return 0
 
-    def _while_rule(self, equation: JaxprEqn, *inputs: np.ndarray) -> Any:
-        params = equation.params
-        tested, fixed = params["cond_nconsts"], params["cond_nconsts"] + params["body_nconsts"]
-        state = list(inputs[fixed:])
+    @_RULES.register("while")
+    def _while(self, equation: JaxprEqn, *inputs: np.ndarray) -> Any:
+        state, condition, body = self.while_loop(equation, inputs)
         while True:
             self._budget.spend(_EQUATION_COST)
-            (going,) = self.run(params["cond_jaxpr"], [*inputs[:tested], *state])
-            going = operations.known(going, "the end of a loop")
+            going = operations.known(condition(state), "the end of a loop")
             if not going.any():
                 return state
             # Under vmap each entry of the batch has a condition of its own, on the leading axes.
             state = [
                 np.where(going.reshape(going.shape + (1,) * (old.ndim - going.ndim)), new, old)
-                for new, old in zip(
-                    self.run(params["body_jaxpr"], [*inputs[tested:fixed], *state]),
-                    state,
-                    strict=True,
-                )
+                for new, old in zip(body(state), state, strict=True)
             ]
 
-    def _scan_rule(self, equation: JaxprEqn, *inputs: np.ndarray) -> Any:
+    @_RULES.register("scan")
+    def _scan(self, equation: JaxprEqn, *inputs: np.ndarray) -> Any:
         carry, slices = self.scan(equation, list(inputs))
         return [*carry, *(np.stack(steps) if steps else np.empty(0) for steps in slices)]
 

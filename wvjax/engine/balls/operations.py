@@ -10,17 +10,8 @@ from flint import arb
 
 from wvjax.engine.balls import scalars
 from wvjax.engine.balls.scalars import FALSE, MAYBE, TRUE
-from wvjax.engine.walk import UndecidableError
-
-# How an array is held, by the kind of its JAX type.
-REAL, WHOLE, TRUTH = "real", "whole", "truth"
-
-
-def kind_of(dtype: Any) -> str:
-    kinds = {"f": REAL, "i": WHOLE, "u": WHOLE, "b": TRUTH}
-    if getattr(dtype, "kind", None) not in kinds:
-        raise UndecidableError(f"numbers of type {dtype} are not supported")
-    return kinds[dtype.kind]
+from wvjax.engine.jaxprs.kinds import REAL, TRUTH, WHOLE, kind_of
+from wvjax.engine.jaxprs.walk import UndecidableError
 
 
 def held_as(dtype: Any) -> Any:
@@ -120,44 +111,11 @@ ELEMENTWISE: dict[str, dict[str, Any]] = {
     },
 }
 
-# The elementwise primitive behind each reduction, and its value over no entries.
-FOLDS: dict[str, tuple[str, Any]] = {
-    "sum": ("add", 0),
-    "prod": ("mul", 1),
-    "max": ("max", -np.inf),
-    "min": ("min", np.inf),
-    "and": ("and", True),
-    "or": ("or", False),
-    "logsumexp": ("logaddexp", -np.inf),
-}
-
 
 def elementwise(kind: str, name: str) -> Any:
     if name not in ELEMENTWISE[kind]:
         raise UndecidableError(f"the operation {name} is not supported in ball arithmetic")
     return ELEMENTWISE[kind][name]
-
-
-def fold(combine: Any, x: np.ndarray, axes: Sequence[int]) -> Any:
-    kept = [size for axis, size in enumerate(x.shape) if axis not in axes]
-    rows = np.moveaxis(x, list(axes), range(len(axes))).reshape(-1, *kept)
-    return combine.reduce(rows.astype(object), axis=0)
-
-
-def running(combine: Any, x: np.ndarray, *, axis: int, reverse: bool) -> Any:
-    flipped = (axis,) if reverse else ()
-    return np.flip(combine.accumulate(np.flip(x, flipped).astype(object), axis=axis), flipped)
-
-
-def dot(kind: str, a: np.ndarray, b: np.ndarray, dimension_numbers: Any) -> Any:
-    def arranged(x: np.ndarray, summed: Sequence[int], batch: Sequence[int]) -> np.ndarray:
-        free = [axis for axis in range(x.ndim) if axis not in (*summed, *batch)]
-        sizes = [int(np.prod([x.shape[axis] for axis in axes])) for axes in (batch, free, summed)]
-        return x.transpose([*batch, *free, *summed]).reshape(sizes)
-
-    (a_summed, b_summed), (a_batch, b_batch) = dimension_numbers
-    a, b = arranged(a, a_summed, a_batch), arranged(b, b_summed, b_batch)
-    return fold(elementwise(kind, "add"), elementwise(kind, "mul")(a[:, :, None], b[:, None]), [3])
 
 
 def known(truths: np.ndarray, what: str) -> np.ndarray:

@@ -1,1 +1,4 @@
-"""Enclose a claim over a batch of boxes: intervals, sharpened by first-order Taylor forms."""
+"""Enclose a claim over a batch of boxes: intervals, sharpened by first-order Taylor forms.
+
+Read `interpreter` first, which turns a jaxpr into the `graph` that `evaluation` runs.
+"""

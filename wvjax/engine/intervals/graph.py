@@ -4,7 +4,7 @@ import math
 from collections.abc import Callable, Iterable
 from dataclasses import dataclass
 
-from wvjax.engine.walk import UndecidableError
+from wvjax.engine.jaxprs.walk import UndecidableError
 
 _MOST_STEPS = 300_000
 

@@ -13,13 +13,15 @@ import numpy as np
 from flint import arb
 from jax.extend.core import JaxprEqn
 
-from wvjax.engine.balls import layout, scalars
+from wvjax.engine.balls import scalars
 from wvjax.engine.balls.interpreter import BallWalk, Budget, OutOfBudgetError
-from wvjax.engine.balls.operations import FOLDS, REAL, TRUTH, WHOLE, fold, kind_of, running
 from wvjax.engine.intervals.graph import Graph, Node
 from wvjax.engine.intervals.operations import Operations
 from wvjax.engine.intervals.ranges import HUGE, TINY
-from wvjax.engine.walk import UndecidableError, Walk, failures_as_doubts
+from wvjax.engine.jaxprs import layout
+from wvjax.engine.jaxprs.kinds import REAL, TRUTH, WHOLE, kind_of
+from wvjax.engine.jaxprs.rules import SHARED, Rules, product
+from wvjax.engine.jaxprs.walk import UndecidableError, Walk, failures_as_doubts
 from wvjax.numerics.switch import TRUSTED_CALL
 
 _ULPS = 4
@@ -28,6 +30,9 @@ _LARGEST_ARRAY = 2**16
 _MOST_TURNS = 10_000
 # Where the inputs that are indices begin. They must not depend on a variable.
 _INDICES = {"dynamic_slice": 1, "dynamic_update_slice": 2}
+_RULES = Rules(SHARED)
+# Branches and loops take their inputs as they come, so that constants stay constants inside them.
+_CONTROL = Rules()
 
 
 class IntervalWalk(Walk):
@@ -71,8 +76,8 @@ class IntervalWalk(Walk):
             return self._balls.apply(equation, inputs)
         name = equation.primitive.name
         avals: list[Any] = [out.aval for out in equation.outvars]
-        if control := getattr(self, f"_{name}_control", None):
-            return list(control(equation, inputs))
+        if name in _CONTROL:
+            return list(_CONTROL[name](self, equation, inputs))
         if any(math.prod(getattr(aval, "shape", ())) > _LARGEST_ARRAY for aval in avals):
             raise UndecidableError("it has too many operations for intervals")
         indices = range(_INDICES.get(name, len(inputs)), len(inputs))
@@ -85,7 +90,8 @@ class IntervalWalk(Walk):
         if name in layout.RULES:
             outputs = layout.RULES[name](*operands, **equation.params)
         else:
-            outputs = getattr(self, f"_{name}_rule", self._rule)(equation, *operands)
+            rule: Callable[..., Any] = _RULES.get(name, IntervalWalk._elementwise)
+            outputs = rule(self, equation, *operands)
         if not equation.primitive.multiple_results:
             outputs = [outputs]
         # An empty array holds no node to show that it varies, so it must pass for a constant.
@@ -113,7 +119,7 @@ class IntervalWalk(Walk):
             self._constants[id(ball)] = ball, self._graph.uncertain(*_ends_of_ball(ball))
         return self._constants[id(ball)][1]
 
-    def _elementwise(self, equation: JaxprEqn, name: str, arity: int = 2) -> Any:
+    def combiner(self, equation: JaxprEqn, name: str, arity: int = 2) -> Any:
         kind = _kind(equation.invars[0])
         table = getattr(self.operations, kind)
         if name not in table:
@@ -131,22 +137,11 @@ class IntervalWalk(Walk):
             "whole", node, self._graph.constant(2.0 ** (8 * dtype.itemsize - 1))
         )
 
-    def _rule(self, equation: JaxprEqn, *inputs: np.ndarray) -> Any:
-        name, params = equation.primitive.name, equation.params
-        if name.removeprefix("reduce_") in FOLDS and "axes" in params:
-            step = FOLDS[name.removeprefix("reduce_")][0]
-            return fold(self._elementwise(equation, step), inputs[0], params["axes"])
-        if name.removeprefix("cum") in FOLDS and "axis" in params:
-            step = FOLDS[name.removeprefix("cum")][0]
-            return running(self._elementwise(equation, step), inputs[0], **params)
-        if name.startswith("scatter"):
-            step = name.removeprefix("scatter").lstrip("-_")
-            target, indices, updates = inputs
-            combine = self._elementwise(equation, step) if step else None
-            return layout.scatter(equation, target, indices, updates, combine)
-        return self._elementwise(equation, name, len(inputs))(*inputs)
+    def _elementwise(self, equation: JaxprEqn, *inputs: np.ndarray) -> Any:
+        return self.combiner(equation, equation.primitive.name, len(inputs))(*inputs)
 
-    def _select_n_rule(self, equation: JaxprEqn, which: np.ndarray, *cases: np.ndarray) -> Any:
+    @_RULES.register("select_n")
+    def _select_n(self, equation: JaxprEqn, which: np.ndarray, *cases: np.ndarray) -> Any:
         if _kind(equation.invars[0]) == TRUTH:
             return _each(self._graph.select, 3)(which, cases[-1], cases[0])
         return self._choose(which, cases)
@@ -161,7 +156,8 @@ class IntervalWalk(Walk):
     def _is_below(self, x: Node, limit: float) -> Node:
         return self._graph.make("less", x, self._graph.constant(limit))
 
-    def _convert_element_type_rule(self, equation: JaxprEqn, x: np.ndarray) -> Any:
+    @_RULES.register("convert_element_type")
+    def _convert_element_type(self, equation: JaxprEqn, x: np.ndarray) -> Any:
         source, target = _kind(equation.invars[0]), _kind(equation.outvars[0])
 
         def convert(node: Node) -> Node:
@@ -173,25 +169,25 @@ class IntervalWalk(Walk):
 
         return _each(convert, 1)(x)
 
-    def _integer_pow_rule(self, equation: JaxprEqn, x: np.ndarray) -> Any:
+    @_RULES.register("integer_pow")
+    def _integer_pow(self, equation: JaxprEqn, x: np.ndarray) -> Any:
         power, exponent = self.operations.integer_power, equation.params["y"]
         return _each(lambda node: self._stored(equation, power(node, exponent)), 1)(x)
 
-    def _gather_rule(self, equation: JaxprEqn, x: np.ndarray, indices: np.ndarray) -> Any:
+    @_RULES.register("gather")
+    def _gather(self, equation: JaxprEqn, x: np.ndarray, indices: np.ndarray) -> Any:
         aval: Any = equation.outvars[0].aval
         fill = self.constant(np.asarray(equation.params["fill_value"] or 0, aval.dtype))
         return layout.gather(equation, x, indices, self._nodes(fill, aval))
 
-    def _dot_general_rule(self, equation: JaxprEqn, a: np.ndarray, b: np.ndarray) -> Any:
-        aval: Any = equation.outvars[0].aval
+    @_RULES.register("dot_general")
+    def _dot_general(self, equation: JaxprEqn, a: np.ndarray, b: np.ndarray) -> Any:
         if {_kind(atom) for atom in (*equation.invars, *equation.outvars)} != {REAL}:
             raise UndecidableError("a product of integer matrices is not supported in intervals")
-        (a_summed, b_summed), (a_batch, b_batch) = equation.params["dimension_numbers"]
-        a, b = _arranged(a, a_summed, a_batch), _arranged(b, b_summed, b_batch)
-        terms = self._elementwise(equation, "mul")(a[:, :, None], b[:, None])
-        return fold(self._elementwise(equation, "add"), terms, [3]).reshape(aval.shape)
+        return product(self, equation, a, b)
 
-    def _cond_control(self, equation: JaxprEqn, inputs: list[Any]) -> Sequence[Any]:
+    @_CONTROL.register("cond")
+    def _cond(self, equation: JaxprEqn, inputs: list[Any]) -> Sequence[Any]:
         (index, *operands), branches = inputs, equation.params["branches"]
         if equation.params.get("branches_platforms"):
             return self.run(branches[-1], operands)  # They all compute one function.
@@ -205,7 +201,8 @@ class IntervalWalk(Walk):
             for cases, out in zip(results, equation.outvars, strict=True)
         ]
 
-    def _scan_control(self, equation: JaxprEqn, inputs: list[Any]) -> Sequence[Any]:
+    @_CONTROL.register("scan")
+    def _scan(self, equation: JaxprEqn, inputs: list[Any]) -> Sequence[Any]:
         carry, slices = self.scan(equation, inputs)
         avals: list[Any] = [out.aval for out in equation.outvars[len(carry) :]]
         return carry + [
@@ -215,17 +212,16 @@ class IntervalWalk(Walk):
             for steps, aval in zip(slices, avals, strict=True)
         ]
 
-    def _while_control(self, equation: JaxprEqn, inputs: list[Any]) -> Sequence[Any]:
-        params = equation.params
-        tested, fixed = params["cond_nconsts"], params["cond_nconsts"] + params["body_nconsts"]
-        state = inputs[fixed:]
+    @_CONTROL.register("while")
+    def _while(self, equation: JaxprEqn, inputs: list[Any]) -> Sequence[Any]:
+        state, condition, body = self.while_loop(equation, inputs)
         for _ in range(_MOST_TURNS):
-            (going,) = self.run(params["cond_jaxpr"], [*inputs[:tested], *state])
+            going = condition(state)
             if (_fixed(going, "the end of a loop") == scalars.FALSE).all():
                 return state
             if (going != scalars.TRUE).any():
                 break
-            state = self.run(params["body_jaxpr"], [*inputs[tested:fixed], *state])
+            state = body(state)
         raise UndecidableError("the end of a loop cannot be settled")
 
 
@@ -269,9 +265,3 @@ def _kind(atom: Any) -> str:
 
 def _each(function: Callable[..., Node], arity: int) -> Any:
     return np.frompyfunc(function, arity, 1)
-
-
-def _arranged(x: np.ndarray, summed: Sequence[int], batch: Sequence[int]) -> np.ndarray:
-    free = [axis for axis in range(x.ndim) if axis not in (*summed, *batch)]
-    sizes = [math.prod(x.shape[axis] for axis in axes) for axes in (batch, free, summed)]
-    return x.transpose([*batch, *free, *summed]).reshape(sizes)

@@ -1,1 +1,1 @@
-"""Votes whose weights are estimated from track records: k right answers out of m."""
+"""Votes whose weights come from track records: k right answers out of m. Read `errors` first."""

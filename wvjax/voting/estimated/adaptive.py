@@ -7,6 +7,7 @@ import jax.numpy as jnp
 from jax import Array
 
 from wvjax.numerics import Competences, Range, exact, quantity, where
+from wvjax.numerics.elementary import nan_unless
 from wvjax.voting.estimated import committees, laws, outcomes
 from wvjax.voting.estimated.committees import EachTrials
 from wvjax.voting.estimated.terms import Agent, tabulate
@@ -59,7 +60,7 @@ def _adaptive_weights(k: EachTrials, m: EachTrials, delta: Delta) -> tuple[Array
     confident = _is_confident((low * high).sum(axis=-1), delta[..., 0])
     valid = (k <= m).all(axis=-1)
     weights = where(confident[..., None], high, low)
-    return committees.nan_unless(valid[..., None], weights), (confident & valid).astype(k.dtype)
+    return nan_unless(valid[..., None], weights), (confident & valid).astype(k.dtype)
 
 
 def _is_confident(potential: Array, delta: Array) -> Array:
@@ -108,7 +109,7 @@ def _adaptive_error(
         wrong = fooled + (1 - confident) * outcomes.losses(low, sizes, None, ties)
         valid = high.valid()
         results = (outcomes.expectation(terms.masses, x, sizes) for x in (confident, fooled, wrong))
-        return AdaptiveError(*(committees.nan_unless(valid, result) for result in results))
+        return AdaptiveError(*(nan_unless(valid, result) for result in results))
 
     arrays = {"p": p, "m": m, "delta": delta[..., None]}
     result: AdaptiveError = committees.over_batch(one, arrays, math.prod(sizes))

@@ -2,7 +2,6 @@
 
 import dataclasses
 import math
-import numbers
 from collections.abc import Callable, Mapping
 from typing import Annotated, Any, TypeAlias
 
@@ -11,19 +10,19 @@ import jax.numpy as jnp
 import numpy as np
 from jax import Array, lax
 
-from wvjax.numerics import Probability, where
-from wvjax.numerics.arguments import checked_arrays, is_traced
+from wvjax.numerics import Competences
+from wvjax.numerics.arguments import check_whole, checked_arrays, is_traced
 from wvjax.voting.estimated.weights import PRIOR_COUNT, TRIALS, Rule
 
-EachTrials: TypeAlias = Annotated[Any, dataclasses.replace(TRIALS, per_expert=True)]
-EachPriorCount: TypeAlias = Annotated[Any, dataclasses.replace(PRIOR_COUNT, per_expert=True)]
+_EACH_TRIALS = dataclasses.replace(TRIALS, per_expert=True, shareable=True)
+_EACH_PRIOR_COUNT = dataclasses.replace(PRIOR_COUNT, per_expert=True, shareable=True)
+EachTrials: TypeAlias = Annotated[Any, _EACH_TRIALS]
+EachPriorCount: TypeAlias = Annotated[Any, _EACH_PRIOR_COUNT]
 
 _RANGES = {
-    "p": Probability.__metadata__[0],
-    "k": TRIALS,
-    "m": TRIALS,
-    "alpha": PRIOR_COUNT,
-    "beta": PRIOR_COUNT,
+    "p": Competences.__metadata__[0],
+    **dict.fromkeys(("k", "m"), _EACH_TRIALS),
+    **dict.fromkeys(("alpha", "beta"), _EACH_PRIOR_COUNT),
 }
 # Capacities that share compiled code: these, and the last three times any power of ten.
 _RUNGS = (4, 12, 20, 50, 100)
@@ -32,26 +31,8 @@ _CHUNK = 2**20
 
 
 def per_expert(**given: Any) -> dict[str, Any]:
-    """Check each argument, and repeat for every expert those that are given once for all."""
-    arrays = {name: checked_arrays({name: x}, _RANGES)[name] for name, x in given.items()}
-    counts = [array.shape[-1] for array in arrays.values() if array.ndim]
-    if not counts or 0 in counts or ("p" in arrays and arrays["p"].ndim == 0):
-        empty = (name for name, array in arrays.items() if array.shape[-1:] == (0,))
-        name = next(empty, next(iter(given)))
-        raise ValueError(f"{name} needs an entry for each expert on its last axis, as in a list")
-    n = arrays["p"].shape[-1] if "p" in arrays else max(counts)
-
-    def repeated(value: Any, array: Any) -> Any:
-        if array.shape[-1:] not in ((), (1,)) or array.shape[-1:] == (n,):
-            return value
-        shape = (*array.shape[:-1], n)
-        if is_traced(value):
-            return jnp.broadcast_to(jnp.asarray(value), shape)
-        full = np.broadcast_to(array, shape)
-        # Python's numbers must stay so, to follow the float type of the arrays beside them.
-        return full if hasattr(value, "dtype") else full.tolist()
-
-    return {name: repeated(given[name], array) for name, array in arrays.items()}
+    """The arguments as a quantity will see them, for planning that must precede compilation."""
+    return checked_arrays(given, _RANGES)
 
 
 def largest_records(m: Any, capacity: Any) -> tuple[int, ...]:
@@ -61,8 +42,7 @@ def largest_records(m: Any, capacity: Any) -> tuple[int, ...]:
             raise ValueError("m is traced, so give its largest value too, as in capacity=100")
         trials = np.asarray(m)
         return tuple(int(x) for x in trials.max(tuple(range(trials.ndim - 1)), initial=1).clip(1))
-    if isinstance(capacity, bool) or not isinstance(capacity, numbers.Integral) or capacity < 0:
-        raise ValueError(f"capacity must be a whole number that is not traced, not {capacity!r}")
+    check_whole("capacity, which cannot be traced,", capacity, 0)
     if not is_traced(m) and (most := np.max(m, initial=0)) > capacity:
         raise ValueError(f"m reaches {most}, but capacity is {capacity}; raise it or leave it out")
     experts = (jnp if is_traced(m) else np).asarray(m).shape[-1]
@@ -110,11 +90,6 @@ def folds(rule: Rule, alpha: Any, beta: Any) -> bool:
         return False
     first, second = (np.asarray(x, float) for x in known)
     return first.shape == second.shape and bool((first == second).all())
-
-
-def nan_unless(valid: Array, result: Array) -> Array:
-    """Multiply by NaN, so that the gradient is marked too."""
-    return result * where(valid, jnp.ones_like(result), jnp.nan)
 
 
 def over_batch(kernel: Callable[..., Any], arrays: Mapping[str, Array], entries: int) -> Any:

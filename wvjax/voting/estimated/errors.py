@@ -11,6 +11,7 @@ from jaxtyping import Float
 
 from wvjax.numerics import Competences, enclosed, exact, quantity, trusted
 from wvjax.numerics.arguments import is_traced
+from wvjax.numerics.elementary import nan_unless
 from wvjax.voting.estimated import committees, convolution, laws, outcomes
 from wvjax.voting.estimated.committees import EachPriorCount, EachTrials
 from wvjax.voting.estimated.own_rules import checked_rule
@@ -149,7 +150,7 @@ def _batched(
         )
         law = law_of(m=m, capacity=agent.capacity, **reals)
         error = _error(agent, law, plan, None if tolerance is None else tolerance[0], ties)
-        return committees.nan_unless(agent.valid(), error)
+        return nan_unless(agent.valid(), error)
 
     if exact.value and not plan.on_lattice and math.prod(plan.sizes) > _MAX_LISTED:
         return _enclosure(law_of, plan, ties, tolerance, arrays)

@@ -15,6 +15,7 @@ from jax.scipy.special import logsumexp
 from jaxtyping import Float
 
 from wvjax.numerics import safe_log, where
+from wvjax.voting.saddlepoint import Tilt, Trial, find_tilt
 
 # Each tail that is ignored has a chance near e⁻²⁰ or less.
 _TAIL = 20.0
@@ -71,13 +72,11 @@ def _tilted(values: Array, log_masses: Array, theta: Array) -> tuple[Array, Arra
 def _saddlepoint(values: Array, log_masses: Array) -> Array:
     """The tilt that brings the mean margin to 0. The bracket is true for any tilt."""
 
-    def halve(_: Array, ends: tuple[Array, Array]) -> tuple[Array, Array]:
-        middle = (ends[0] + ends[1]) / 2
-        winning = (values * _tilted(values, log_masses, jnp.exp(middle))[0]).sum() > 0
-        return where(winning, middle, ends[0]), where(winning, ends[1], middle)
+    def examine(log_tilt: Array) -> Trial:
+        return Trial((values * _tilted(values, log_masses, jnp.exp(log_tilt))[0]).sum() > 0)
 
-    start = tuple(jnp.asarray(end, values.dtype) for end in _LOG_TILTS)
-    return jnp.exp(lax.fori_loop(0, 18, halve, start)[0])
+    low, high = (jnp.asarray(end, values.dtype) for end in _LOG_TILTS)
+    return jnp.exp(find_tilt(examine, Tilt((low + high) / 2, low, high), 18).low)
 
 
 def _moments(values: Array, masses: Array, kept: Array) -> tuple[Array, Array, Array]:

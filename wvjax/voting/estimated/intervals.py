@@ -11,13 +11,14 @@ import numpy as np
 from jax import Array, lax
 
 from wvjax.numerics import Competences, enclosed, quantity, safe_log, trusted
+from wvjax.numerics.elementary import nan_unless
+from wvjax.voting.brackets.interval import Interval
 from wvjax.voting.estimated import committees, grid, laws
 from wvjax.voting.estimated.committees import EachPriorCount, EachTrials
 from wvjax.voting.estimated.errors import defined
 from wvjax.voting.estimated.own_rules import checked_rule
 from wvjax.voting.estimated.terms import Agent
 from wvjax.voting.estimated.weights import Rule
-from wvjax.voting.interval import Interval
 from wvjax.voting.ties import Ties, tie_width
 
 _MAX_EXPERTS = 10_000
@@ -119,7 +120,7 @@ def _batched(law_of: Callable[..., laws.Law], plan: _Plan, m: Array, **reals: Ar
         # Both ends are negative, so these factors move them outward by more than the cast can.
         eps = 2 * float(np.finfo(dtype).eps)
         lower, upper = (lower * (1 + eps)).astype(dtype), (upper * (1 - eps)).astype(dtype)
-        return Interval(*(committees.nan_unless(agent.valid(), end) for end in (lower, upper)))
+        return Interval(*(nan_unless(agent.valid(), end) for end in (lower, upper)))
 
     def bracket(m: Array, *values: Array) -> Any:
         arrays = {name: x.astype(widest) for name, x in zip(reals, values, strict=True)}

@@ -10,6 +10,7 @@ from jaxtyping import Float
 
 from wvjax.numerics import Range, exact, quantity, where
 from wvjax.numerics.arguments import checked_arrays, is_traced
+from wvjax.numerics.elementary import nan_unless
 
 RuleName: TypeAlias = Literal["low_confidence", "high_confidence", "bayes"]
 Rule: TypeAlias = RuleName | Callable[[Array, Array], Any]
@@ -47,7 +48,7 @@ def bayes_weights(k: Any, m: Any, *, alpha: Any = 1, beta: Any = 1) -> Float[Arr
 def _weights(k: Trials, m: Trials, alpha: PriorCount, beta: PriorCount, rule: RuleName) -> Array:
     k, m, alpha, beta = jnp.broadcast_arrays(k, m, alpha, beta)
     weights = weigh(rule, k.astype(alpha.dtype), m.astype(alpha.dtype), alpha, beta)
-    return weights * where(k <= m, jnp.ones_like(weights), jnp.nan)
+    return nan_unless(k <= m, weights)
 
 
 def check_records(k: Any, m: Any) -> None:

@@ -1,0 +1,1 @@
+"""The public verbs, which take claims or the catalogue's names. Read `verifying` first."""

@@ -1,0 +1,48 @@
+"""`wvjax.verify`"""
+
+from collections.abc import Iterable
+from typing import overload
+
+from wvjax.catalogue.registry import all_claims, find_claim
+from wvjax.engine.claims.definition import Claim
+from wvjax.engine.verdicts import Verdicts
+from wvjax.engine.verify.results import Result
+
+
+@overload
+def verify(  # type: ignore[overload-overlap]
+    claims: Claim | str, *, seed: int = 0, effort: float = 1, progress: bool = True
+) -> Result: ...
+@overload
+def verify(
+    claims: Iterable[Claim | str] | None = None,
+    *,
+    seed: int = 0,
+    effort: float = 1,
+    progress: bool = True,
+) -> Verdicts[Result]: ...
+def verify(
+    claims: Claim | str | Iterable[Claim | str] | None = None,
+    *,
+    seed: int = 0,
+    effort: float = 1,
+    progress: bool = True,
+) -> Result | Verdicts[Result]:
+    """Scan and attack claims, and confirm each violation in ball arithmetic.
+
+    Args:
+        claims: A claim or a name in the catalogue, which gives one result; or several, which give
+            a tuple of results. The default is the whole catalogue.
+        seed: The same seed repeats a run exactly on one machine.
+        effort: Multiplies the points scanned, the shapes attacked and the work done in balls.
+        progress: Whether to show a progress bar in a terminal or a notebook.
+    """
+    # Imported here to keep ball arithmetic out of `import wvjax`.
+    from wvjax.checking.workers import side_by_side
+    from wvjax.engine.verify.verification import verify_claims
+
+    wanted = all_claims() if claims is None else claims
+    if isinstance(wanted, str) or not isinstance(wanted, Iterable):
+        return verify_claims([find_claim(wanted)], seed=seed, effort=effort, progress=progress)[0]
+    found = [find_claim(one) for one in wanted]
+    return verify_claims(found, seed=seed, effort=effort, progress=progress, runner=side_by_side)

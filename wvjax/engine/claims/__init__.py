@@ -1,0 +1,1 @@
+"""What a claim is: its domains, its statements, its cases and points. Read `definition` first."""

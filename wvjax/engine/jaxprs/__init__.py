@@ -1,0 +1,1 @@
+"""Walking and compiling jaxprs, and the rules that both interpreters share. Read `walk` first."""

@@ -1,0 +1,1 @@
+"""Find where a function is largest. Read `searching` first."""

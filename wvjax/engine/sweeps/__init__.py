@@ -1,1 +1,0 @@
-"""Evaluates a function over a grid of named axes, chunk by chunk, into memory or a Zarr store."""

@@ -1,0 +1,1 @@
+"""Look for a violation of a claim, by scanning and attacking. Read `verification` first."""

@@ -1,1 +1,0 @@
-"""The numbers behind searches, certificates, sweeps and figures."""

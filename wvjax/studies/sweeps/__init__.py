@@ -1,1 +1,0 @@
-"""Sweeps of our own quantities: their names, committee families, and TOML specifications."""

@@ -1,0 +1,1 @@
+"""The PAC-Bayes certificates of a saved ensemble. Read `assessing` first."""

@@ -1,0 +1,217 @@
+"""A text file or a data frame as a grid of cells, before any cell has a meaning."""
+
+import array
+import csv
+import dataclasses
+import io
+import itertools
+import os
+import unicodedata
+from collections import Counter, defaultdict
+from collections.abc import Iterator, Mapping
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from wvjax.text import decode
+
+MAX_BYTES = 250_000_000
+MAX_ROWS = 5_000_000
+MAX_CELLS = 50_000_000
+
+_DELIMITERS = "\t;,|"
+_SAMPLE_CHARACTERS = 2**20
+_SAMPLE_ROWS = 200
+_INVISIBLE = "\ufeff\u200b\u2060\x1a"
+_FLOATS = (float, np.floating)
+_BATCH_ROWS = 256
+_END = "\0"
+
+
+@dataclass(frozen=True)
+class Sheet:
+    """Each cell is an index into `texts`, and 0 is the empty cell.
+
+    `values` holds what the user gave for each text, and `lines` the number by which to name each
+    row. A data frame brings its own `header`, and its first `levels` columns are its index. That
+    is `renumbered` if its own labels could not name the rows.
+    """
+
+    name: str
+    cells: np.ndarray
+    lines: np.ndarray
+    texts: list[str]
+    values: list[Any]
+    header: list[str] | None = None
+    levels: int = 0
+    renumbered: bool = False
+
+    def row(self, index: int) -> list[str]:
+        return [self.texts[code] for code in self.cells[index]]
+
+    def place(self, index: int) -> str:
+        return f"{self.name}, row {self.lines[index]}"
+
+    def take(self, rows: Any) -> "Sheet":
+        return dataclasses.replace(self, cells=self.cells[rows], lines=self.lines[rows])
+
+
+def read_sheet(source: Any, argument: str) -> Sheet:
+    """The rows of `source` that are not empty. `argument` names it if it is not a file."""
+    if isinstance(source, str | os.PathLike):
+        sheet = _from_file(os.fspath(source))
+    else:
+        sheet = _from_frame(_as_frame(source, argument), argument)
+    sheet = sheet.take(sheet.cells.any(axis=1))
+    if not len(sheet.cells):
+        raise ValueError(f"{sheet.name} is empty")
+    return sheet
+
+
+def text_of(value: Any) -> str:
+    """A cell or a name as it is compared. pandas turns 1 into 1.0 beside a missing value."""
+    if isinstance(value, _FLOATS) and float(value).is_integer():
+        value = int(value)
+    return unicodedata.normalize("NFC", str(value).strip().strip(_INVISIBLE).strip())
+
+
+def check_size(name: str, amount: int, limit: int, unit: str) -> None:
+    if amount > limit:
+        raise ValueError(
+            f"{name} has more than {limit:,} {unit}, which is the limit; use a sample of it"
+        )
+
+
+def _from_file(path: str) -> Sheet:
+    text = _decoded(path)
+    check_size(path, max(text.count("\n"), text.count("\r")) - 1, MAX_ROWS, "rows")
+    delimiter = _delimiter(path, text[:_SAMPLE_CHARACTERS])
+    check_size(path, text.count(delimiter), MAX_CELLS, "cells")
+    codes: dict[str, int] = defaultdict(itertools.count(1).__next__, {"": 0})
+    flat, lengths, rows = array.array("i"), array.array("i"), _rows(path, text, delimiter)
+    while batch := list(itertools.islice(rows, _BATCH_ROWS)):
+        flat.fromlist(list(map(codes.__getitem__, itertools.chain.from_iterable(batch))))
+        lengths.fromlist(list(map(len, batch)))
+    width = max(lengths, default=0)
+    check_size(path, len(lengths) * width, MAX_CELLS, "cells")
+    cells = np.zeros((len(lengths), width), np.int32)
+    cells[np.arange(width) < np.array(lengths)[:, None]] = np.frombuffer(flat, np.intc)
+    cells, texts, _ = _merged(cells, list(codes))
+    return Sheet(path, cells, np.arange(1, len(cells) + 1), texts, texts)
+
+
+def _decoded(path: str) -> str:
+    check_size(path, os.stat(path).st_size, MAX_BYTES, "bytes")
+    with open(path, "rb") as file:
+        data = file.read(MAX_BYTES + 1)  # A pipe has no size until it is read.
+    check_size(path, len(data), MAX_BYTES, "bytes")
+    if data.startswith((b"PK\x03\x04", b"\xd0\xcf\x11\xe0")):
+        raise ValueError(f"{path} is a workbook or an archive; save the table as CSV")
+    return decode(data, path)
+
+
+def _delimiter(path: str, sample: str) -> str:
+    """The one that splits the most rows, and splits them most evenly."""
+
+    def score(delimiter: str) -> int:
+        widths: Counter[int] = Counter()
+        try:
+            for row in itertools.islice(_reader(_lines(sample), delimiter), _SAMPLE_ROWS):
+                widths[len(row)] += len(row) > 1
+        except csv.Error:
+            pass  # The rows so far decide, and reading the whole file reports the fault.
+        return widths.total() + max(widths.values(), default=0)
+
+    best = max(_DELIMITERS, key=score)
+    if sample.strip() and not score(best):
+        raise ValueError(
+            f"{path} has only one column; separate the columns by commas, semicolons or tabs"
+        )
+    return best
+
+
+def _lines(text: str) -> Iterator[str]:
+    # StringIO would hold four bytes for each character.
+    data = io.BytesIO(text.encode(errors="replace"))
+    return io.TextIOWrapper(data, "utf-8", newline="")
+
+
+def _reader(lines: Iterator[str], delimiter: str, *, strict: bool = False) -> Any:
+    return csv.reader(lines, delimiter=delimiter, skipinitialspace=True, strict=strict)
+
+
+def _rows(path: str, text: str, delimiter: str) -> Iterator[list[str]]:
+    """Each row that a spreadsheet would show, empty or not."""
+    # A quotation mark left open swallows the rest of the file, and so this last line too.
+    reader = _reader(itertools.chain(_lines(text), [_END]), delimiter)
+    number = 0
+    try:
+        for number, row in enumerate(reader, 1):
+            if row == [_END]:
+                if reader.line_num > number:
+                    _check_quotes(path, text, delimiter)
+                return
+            yield row
+    except csv.Error:
+        raise ValueError(
+            f"{path}, row {number + 1}: a quotation mark is not closed, or a cell has more than "
+            f"{csv.field_size_limit():,} characters"
+        ) from None
+    raise ValueError(f"{path}, row {number}: a quotation mark is not closed")
+
+
+def _check_quotes(path: str, text: str, delimiter: str) -> None:
+    """A cell of several lines may be whole rows, swallowed between two stray quotation marks."""
+    number = 1
+    try:
+        for _ in _reader(_lines(text), delimiter, strict=True):
+            number += 1
+    except csv.Error:
+        raise ValueError(
+            f"{path}, row {number}: a quotation mark does not enclose its cell, so rows could be "
+            "lost; remove it, or save the table again from a spreadsheet"
+        ) from None
+
+
+def _as_frame(source: Any, argument: str) -> pd.DataFrame:
+    if isinstance(source, Mapping):
+        one_item = all(map(pd.api.types.is_scalar, source.values()))
+        return pd.DataFrame([source] if one_item else dict(source))
+    if not isinstance(source, pd.DataFrame):
+        raise ValueError(
+            f"{argument} must be a path or a pandas DataFrame, not {type(source).__name__}"
+        )
+    return source
+
+
+def _from_frame(frame: pd.DataFrame, name: str) -> Sheet:
+    check_size(name, len(frame), MAX_ROWS, "rows")
+    check_size(name, frame.size, MAX_CELLS, "cells")
+    index = frame.index
+    renumbered = not any(index.names) and not (index.is_unique and index.nlevels == 1)
+    if renumbered:
+        index = pd.RangeIndex(len(frame))  # As after `concat`, these labels name nothing.
+    columns = [(level or "", index.get_level_values(i)) for i, level in enumerate(index.names)]
+    columns += frame.items()
+    cells, values = np.zeros((len(frame), len(columns)), np.int32), [""]
+    for position, (_, column) in enumerate(columns):
+        try:
+            codes, distinct = pd.factorize(column)
+        except TypeError:
+            codes, distinct = pd.factorize(column.map(str))
+        cells[:, position] = np.where(codes < 0, 0, codes + len(values))
+        values += distinct.tolist()
+    cells, texts, values = _merged(cells, values)
+    header = [text_of(title) for title, _ in columns]
+    return Sheet(
+        name, cells, np.arange(len(frame)), texts, values, header, index.nlevels, renumbered
+    )
+
+
+def _merged(cells: np.ndarray, values: list[Any]) -> tuple[np.ndarray, list[str], list[Any]]:
+    """Give one code to values that differ only by stray spaces and the like."""
+    codes, texts = pd.factorize(np.array([text_of(value) for value in values], object))
+    _, firsts = np.unique(codes, return_index=True)
+    return codes.astype(np.int32)[cells], texts.tolist(), [values[i] for i in firsts]
