@@ -53,7 +53,13 @@ def part_of(module, depth):
 
 
 def imported_layers(source):
-    return {part_of(module, 1) for module in imported_modules(source)}
+    """A record's `plot` method may hand its data to `plots`, from any layer."""
+    tree = ast.parse(source)
+    for node in ast.walk(tree):
+        if isinstance(node, ast.FunctionDef) and node.name == "plot":
+            lines = [x for x in node.body if not ast.unparse(x).startswith("from wvjax.plots")]
+            node.body = lines or [ast.Pass()]
+    return {part_of(module, 1) for module in imported_modules(ast.unparse(tree))}
 
 
 def imports_within(package):
