@@ -19,7 +19,7 @@ SOURCES = {
     for path in sorted(ROOT.rglob("*.py"))
 }
 
-_BASE = {"numerics", "text", "progress"}
+_BASE = {"numerics", "precision", "text", "progress"}
 _FORMULAS = _BASE | {"voting", "bounds", "pacbayes"}
 _SUBJECTS = {"catalogue", "conjecture", "sweeps", "figures", "tables"}
 MAY_IMPORT = {
@@ -31,6 +31,7 @@ MAY_IMPORT = {
     **dict.fromkeys(_SUBJECTS, _FORMULAS | {"engine"}),
     "checking": _FORMULAS | {"engine", "catalogue", "conjecture"},
     "plots": _FORMULAS | _SUBJECTS | {"engine"},
+    "__main__": {"cli"},
     "cli": _FORMULAS | _SUBJECTS | {"engine", "checking", "plots"},
 }
 
@@ -75,7 +76,7 @@ def test_every_form_of_import_is_seen():
     assert set(imported_layers(source)) == {"", "bounds", "cli"}
 
 
-@pytest.mark.parametrize("layer", sorted({part_of(name, 1) for name in SOURCES} - {"", "__main__"}))
+@pytest.mark.parametrize("layer", sorted({part_of(name, 1) for name in SOURCES} - {""}))
 def test_imports_run_one_way_and_only_the_command_line_prints(layer):
     for path in (path for module, path in SOURCES.items() if part_of(module, 1) == layer):
         source = path.read_text("utf-8")

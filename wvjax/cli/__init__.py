@@ -3,44 +3,69 @@
 Read `verify` first, as a short example. `output` is how every command prints.
 """
 
-import importlib.metadata
 import os
 import sys
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 
 from cyclopts import App, CycloptsError, Parameter
-
-from wvjax.cli import assess, certify, error, examples, figures, plot, search, sweep, verify
 
 BAD_INPUT = 2
 INTERRUPTED = 130
 
+
+def _version() -> str:
+    import importlib.metadata
+
+    return importlib.metadata.version("wvjax")
+
+
 app = App(
     name="wvjax",
-    help="Weighted majority votes: assess real ones, compute exact errors, and check claims.",
-    version=lambda: importlib.metadata.version("wvjax"),
+    help="Check, refute and prove the theory of weighted majority votes, and assess real ones.",
+    version=_version,
     default_parameter=Parameter(negative=()),
     suppress_keyboard_interrupt=False,
     result_action="return_value",
 )
-# Arguments come first, since an option that takes several values would swallow them.
-_USAGES: dict[Callable[..., int], str] = {
-    assess.assess: "VOTES [OPTIONS]",
-    certify.certify: "[CLAIMS...] [OPTIONS]",
-    error.error: "COMPETENCES... [OPTIONS]",
-    examples.examples: "[FOLDER]",
-    figures.figures: "[NAMES...] --out PATH [OPTIONS]",
-    plot.plot: "STORE [OPTIONS]",
-    search.search: "gap --n INT... [OPTIONS]",
-    sweep.sweep: "SPECIFICATION [OPTIONS]",
-    verify.verify: "[CLAIMS...] [OPTIONS]",
+# Each command's usage and summary. Its module is imported only when it is run. Arguments come
+# first, since an option that takes several values would swallow them.
+_COMMANDS = {
+    "verify": ("[CLAIMS...] [OPTIONS]", "Look for a counterexample to each claim."),
+    "certify": ("[CLAIMS...] [OPTIONS]", "Prove claims to a tolerance, over a whole box."),
+    "error": ("COMPETENCES... [OPTIONS]", "Show one committee's exact error beside every bound."),
+    "search": ("gap --n INT... [OPTIONS]", "Find where the linear weights lose most."),
+    "sweep": ("SPECIFICATION [OPTIONS]", "Evaluate quantities over a grid, into a store."),
+    "plot": ("STORE [OPTIONS]", "Draw a slice of a stored sweep."),
+    "figures": ("[NAMES...] --out PATH [OPTIONS]", "Draw the figures of the theory."),
+    "assess": ("VOTES [OPTIONS]", "Learn from real votes whom to trust, and how to combine them."),
+    "examples": ("[FOLDER]", "Write the example files."),
 }
-for _command, _usage in _USAGES.items():
-    app.command(_command, usage=f"Usage: wvjax {_command.__name__} {_usage}")
+for _place, (_name, (_usage, _summary)) in enumerate(_COMMANDS.items()):
+    app.command(
+        f"wvjax.cli.{_name}:{_name}",
+        name=_name,
+        help=_summary,
+        usage=f"Usage: wvjax {_name} {_usage}",
+        sort_key=_place,
+    )
 
 
 def main(arguments: Sequence[str] | None = None) -> int:
-    """Run a command. Bad input of any kind ends in one message and status 2."""
+    """Run a command inside another program, and return its exit status."""
+    try:
+        return run_command(sys.argv[1:] if arguments is None else arguments)
+    except KeyboardInterrupt:
+        print("wvjax: interrupted", file=sys.stderr)
+        return INTERRUPTED
+
+
+def run_command(arguments: Sequence[str]) -> int:
+    """Bad input of any kind ends in one message and status 2."""
+    if hasattr(sys.stdout, "reconfigure"):
+        # A legacy code page has no Φ or ≤, and that must not cost the user the result.
+        sys.stdout.reconfigure(errors="backslashreplace")
+    if arguments and arguments[0] in _COMMANDS:
+        app[arguments[0]].help = None  # Its whole docstring, in place of the summary.
     try:
         status: int | None = app(arguments, exit_on_error=False, print_error=False)
     except BrokenPipeError:
@@ -50,9 +75,6 @@ def main(arguments: Sequence[str] | None = None) -> int:
     except (CycloptsError, ValueError, OSError) as problem:
         print(f"wvjax: {_message(problem)}", file=sys.stderr)
         return BAD_INPUT
-    except KeyboardInterrupt:
-        print("wvjax: interrupted", file=sys.stderr)
-        return INTERRUPTED
     return status or 0
 
 

@@ -16,19 +16,20 @@ from rich.text import Text
 from wvjax.engine.verdicts import Verdict, heading_of
 
 JsonFlag = Annotated[
-    bool, Parameter(name="--json", help="Print JSON in place of the table.", show_default=False)
+    bool, Parameter(name="--json", help="Print the result as JSON.", show_default=False)
 ]
 
-_VERDICT_STYLES = {"holds": "green", "certified": "green", "refuted": "red", "undecided": "yellow"}
+_VERDICT_STYLES = {
+    **dict.fromkeys(("holds", "certified", "proved"), "green"),
+    **dict.fromkeys(("refuted", "rejected"), "red"),
+    "undecided": "yellow",
+}
 
 
 def console() -> Console:
     """Standard output, on which users' text is never read as markup."""
-    if hasattr(sys.stdout, "reconfigure"):
-        # A legacy code page has no Φ or ≤, and that must not cost the user the result.
-        sys.stdout.reconfigure(errors="backslashreplace")
     width = None if sys.stdout.isatty() else 100
-    return Console(markup=False, emoji=False, highlight=False, width=width)
+    return Console(file=sys.stdout, markup=False, emoji=False, highlight=False, width=width)
 
 
 def table(*headers: str, numeric: tuple[str, ...] = ()) -> Table:
@@ -42,20 +43,20 @@ def table(*headers: str, numeric: tuple[str, ...] = ()) -> Table:
     )
 
 
-def verdict_table(results: Sequence[Verdict], details: str = "Details") -> Table:
-    """A row for each result. `details` is the header of the last column."""
+def verdict_table(results: Sequence[Verdict]) -> Table:
+    """A row for each result."""
     unit = heading_of(results[0]).unit.capitalize()
-    verdicts = table("Claim", "Verdict", unit, details, numeric=(unit,))
+    verdicts = table("Claim", "Verdict", unit, "Details", numeric=(unit,))
     for column in verdicts.columns[:3]:
         column.no_wrap = True
     for result in results:
         subject, examined, _ = heading_of(result)
-        verdict = _marked(result.verdict, as_expected=result.as_expected)
+        verdict = marked(result.verdict, as_expected=result.as_expected)
         verdicts.add_row(subject, verdict, f"{examined:,}", "\n".join(result.details()))
     return verdicts
 
 
-def _marked(verdict: str, *, as_expected: bool) -> Text:
+def marked(verdict: str, *, as_expected: bool) -> Text:
     text = Text(verdict, _VERDICT_STYLES[verdict])
     return text if as_expected else text.append(" !", "bold")
 

@@ -1,6 +1,5 @@
 """`wvjax verify`"""
 
-import collections
 import contextlib
 import sys
 from typing import Annotated
@@ -10,17 +9,17 @@ from cyclopts import Parameter
 from wvjax.checking import verifying
 from wvjax.cli import output
 from wvjax.cli.claim_files import claims_named
+from wvjax.cli.verdict_lines import CatalogueLines, Lines, statement_of
 from wvjax.engine.claims.definition import Claim
-from wvjax.engine.verdicts import Verdicts
-from wvjax.engine.verify.results import Result
 
 
 def verify(
     *claims: str,
     seed: int = 0,
     effort: float = 1,
+    details: Annotated[bool, Parameter(show_default=False)] = False,
     json: output.JsonFlag = False,
-    list_only: Annotated[bool, Parameter(name="--list")] = False,
+    list_only: Annotated[bool, Parameter(name="--list", show_default=False)] = False,
 ) -> int:
     """Scan and attack claims, and confirm each violation in ball arithmetic.
 
@@ -34,6 +33,8 @@ def verify(
         The same seed repeats a run exactly.
     effort
         Multiplies the points scanned and the shapes attacked.
+    details
+        Show where each claim of the catalogue is tightest, as is always done for named claims.
     list_only
         Say what each claim states, and check nothing.
     """
@@ -41,18 +42,24 @@ def verify(
     if list_only:
         _list(chosen, json=json)
         return 0
+    lines = Lines(chosen) if claims or details else CatalogueLines(chosen)
+    tell = (lambda claim, result: None) if json else lines.tell
+    # In a terminal the verdicts show the progress, and a bar would be drawn over them.
+    progress = json or not sys.stdout.isatty()
     # A claim may print, and standard output is for the result alone.
     with contextlib.redirect_stdout(sys.stderr):
-        report = verifying.verify(chosen, seed=seed, effort=effort)
+        report = verifying.verify_and_tell(
+            chosen, tell, seed=seed, effort=effort, progress=progress
+        )
     if json:
         output.print_json([result.to_dict() for result in report])
     else:
-        _show(report)
+        lines.finish(report)
     return 0 if report.as_expected else 1
 
 
 def _list(claims: list[Claim], *, json: bool) -> None:
-    rows = [(c.name, c.expect, (c.__doc__ or "").strip().split("\n")[0]) for c in claims]
+    rows = [(c.name, c.expect, statement_of(c)) for c in claims]
     if json:
         keys = ("name", "expected", "statement")
         output.print_json([dict(zip(keys, row, strict=True)) for row in rows])
@@ -62,17 +69,3 @@ def _list(claims: list[Claim], *, json: bool) -> None:
     for row in rows:
         table.add_row(*row)
     output.console().print(table)
-
-
-def _show(report: Verdicts[Result]) -> None:
-    counts = collections.Counter(result.verdict for result in report)
-    surprises = [result.name for result in report if not result.as_expected]
-    console = output.console()
-    console.print(output.verdict_table(report, "Witness, or tightest point"))
-    console.print(
-        f"\nholds: {counts['holds']}, refuted: {counts['refuted']}, "
-        f"undecided: {counts['undecided']}, over {sum(r.points for r in report):,} points."
-    )
-    console.print(
-        f"Not as expected (!): {', '.join(surprises)}." if surprises else "All as expected."
-    )

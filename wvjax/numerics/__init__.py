@@ -1,11 +1,7 @@
-"""What every layer shares: precision, argument checks, guarded functions, the exact switch.
+"""What every layer shares: argument checks, guarded functions, the exact switch.
 
 Read `arguments` first.
 """
-
-import os
-
-import jax
 
 from wvjax.numerics.arguments import (
     Competences,
@@ -28,10 +24,6 @@ from wvjax.numerics.elementary import (
     where,
 )
 from wvjax.numerics.switch import enclosed, exact, trusted
-
-# JAX rounds to float32 before a jitted function sees its input, so this cannot wait for a call.
-if "JAX_ENABLE_X64" not in os.environ:
-    jax.config.update("jax_enable_x64", True)
 
 __all__ = [
     "Competences",
