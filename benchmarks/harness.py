@@ -57,7 +57,7 @@ def peak_gigabytes(program):
 
 def report(title, targets):
     """Print the figures, and exit with 1 if any misses its target."""
-    targets = list(targets)
+    targets = [_announced(target) for target in targets]
     table = Table("Work", "Measured", "Target", "", "Detail", title=title, box=None)
     for target in targets:
         limits = {"≥": target.at_least, "≤": target.at_most}
@@ -68,3 +68,9 @@ def report(title, targets):
         )
     Console(width=None if sys.stdout.isatty() else 150).print(table)
     sys.exit(not all(target.met for target in targets))
+
+
+def _announced(target):
+    """A long benchmark shows that it is alive, and a killed one leaves what it had measured."""
+    print(f"{target.name}: {target.value:.4g} {target.unit} {target.detail}", file=sys.stderr)
+    return target
