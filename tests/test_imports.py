@@ -36,11 +36,14 @@ MAY_IMPORT = {
 }
 
 
-def imported_modules(source):
+def imported_modules(source, folder=""):
     """Our modules that `source` imports, be it inside a function or for type checking alone."""
     for node in ast.walk(ast.parse(source)):
-        if isinstance(node, ast.ImportFrom):
-            assert node.level == 0, "imports are absolute, so that this test can read them"
+        if isinstance(node, ast.ImportFrom) and node.level:
+            # A checker that is meant to be copied imports its neighbours so.
+            assert node.level == 1, "an import from another folder must be absolute"
+            names = [f"{folder}.{node.module or alias.name}" for alias in node.names]
+        elif isinstance(node, ast.ImportFrom):
             names = [f"{node.module}.{alias.name}" for alias in node.names]
             names = [name if name in SOURCES else node.module for name in names]
         else:
@@ -63,9 +66,13 @@ def imported_layers(source):
     return {part_of(module, 1) for module in imported_modules(ast.unparse(tree))}
 
 
+def folder_of(path):
+    return ".".join(path.parent.relative_to(ROOT.parent).parts)
+
+
 def imports_within(package):
     return {
-        module: set(imported_modules(path.read_text("utf-8")))
+        module: set(imported_modules(path.read_text("utf-8"), folder_of(path)))
         for module, path in SOURCES.items()
         if f"{module}.".startswith(f"{package}.")
     }
