@@ -99,7 +99,8 @@ class Judge:
         its integers, as indices say, keeps them and its `overflowing_row`.
         """
         judge = cls(claim, case)
-        if judge.overflowing_row is None:
+        is_endless = any(v.is_whole and not v.element.is_bounded for v in case.variables)
+        if not is_endless and judge.overflowing_row is None:
             return judge
         wider = cls(claim, replace(case, whole_as_float=True))
         return judge if wider._trace is None else wider
@@ -122,7 +123,12 @@ class Judge:
         starts = [0, *range(1, len(rows), self._batch_size())]
         try:
             for start, stop in zip(starts, [*starts[1:], len(rows)], strict=True):
-                yield from self._settle(rows[start:stop], budget)
+                judgements = self._settle(rows[start:stop], budget)
+                # Whoever proposed it, a row off its simplex or out of order is no witness.
+                for judgement, fits in zip(
+                    judgements, self.case.is_arranged(rows[start:stop]), strict=True
+                ):
+                    yield judgement if fits else Judgement(Standing.OUTSIDE)
         except OutOfBudgetError:
             return
 

@@ -7,21 +7,30 @@ from typing import Any
 
 import numpy as np
 
-from wvjax.engine.claims.domains import Domain, Each, Integer, Real, Vector
+from wvjax.engine.claims import simplex
+from wvjax.engine.claims.domains import LARGEST_COUNT, Domain, Each, Integer, Real, Simplex, Vector
 
 
 @dataclass(frozen=True)
 class Variable:
-    """A traced variable, and the columns that it takes in a row."""
+    """A traced variable, and the columns that it takes in a row: one for each entry."""
 
     name: str
     element: Real | Integer
     shape: tuple[int, ...]
     columns: slice
+    ordered: bool = False
+    on_simplex: bool = False
 
     @property
     def is_whole(self) -> bool:
         return isinstance(self.element, Integer)
+
+    def arranged(self, entries: Any, xp: Any = np) -> Any:
+        """Entries from `element`, on the last axis, made to add up to 1 or to rise as they must."""
+        if self.on_simplex:
+            entries = simplex.normalised(entries, xp)
+        return xp.sort(entries, axis=-1) if self.ordered else entries
 
 
 @dataclass(frozen=True)
@@ -37,11 +46,21 @@ class Case:
         return int(self.variables[-1].columns.stop) if self.variables else 0
 
     @property
+    def is_bounded(self) -> bool:
+        return all(variable.element.is_bounded for variable in self.variables)
+
+    @property
+    def is_box(self) -> bool:
+        """Whether each column is free of the others, as those of a simplex or an order are not."""
+        return not any(variable.ordered or variable.on_simplex for variable in self.variables)
+
+    @property
     def ends(self) -> np.ndarray:
-        """The least row and the greatest."""
+        """The least and greatest value that is tried in each column. An infinite end is cut off."""
         ends = np.empty((2, self.dimension))
         for variable in self.variables:
-            ends[:, variable.columns] = np.array(variable.element.ends)[:, None]
+            reach = LARGEST_COUNT if variable.is_whole and not self.whole_as_float else np.inf
+            ends[:, variable.columns] = np.clip(variable.element.ends, -reach, reach)[:, None]
         return ends
 
     @property
@@ -62,10 +81,32 @@ class Case:
 
     def point(self, row: np.ndarray) -> dict[str, Any]:
         """The same in Python's own numbers and lists, for results."""
-        return {
-            name: value if name in self.static else value.tolist()
-            for name, value in replace(self, whole_as_float=False).arguments(row).items()
-        }
+        point = dict(self.static)
+        for variable in self.variables:
+            entries = list(map(int if variable.is_whole else float, row[variable.columns]))
+            point[variable.name] = entries if variable.shape else entries[0]
+        return point
+
+    def inside(self, rows: Any, xp: Any = np) -> Any:
+        """Rows moved into the domain, exactly. Those in it already stay where they are."""
+        lo, hi = (np.broadcast_to(end, rows.shape) for end in self.ends)
+        # Unlike `clip`, this keeps the whole slope at an end.
+        rows = xp.where(rows < lo, lo, xp.where(rows > hi, hi, rows))
+        if self.is_box:
+            return rows
+        columns = [v.arranged(rows[..., v.columns], xp) for v in self.variables]
+        return xp.concatenate(columns, axis=-1)
+
+    def is_arranged(self, rows: np.ndarray) -> np.ndarray:
+        """Whether in each row the ordered vectors rise, and the simplices add up to exactly 1."""
+        arranged = np.ones(len(rows), bool)
+        for variable in self.variables:
+            entries = rows[:, variable.columns]
+            if variable.on_simplex:
+                arranged &= simplex.contains(entries)
+            if variable.ordered:
+                arranged &= (entries[:, :-1] <= entries[:, 1:]).all(axis=1)
+        return arranged
 
     def shape(self) -> dict[str, Any]:
         """What tells this case from the others."""
@@ -76,8 +117,12 @@ class Case:
         """Coordinates in the unit cube for the real variables; whole ones are left as they are."""
         unit = rows.copy()
         for variable in self.variables:
-            if isinstance(variable.element, Real):
-                unit[:, variable.columns] = variable.element.to_unit(rows[:, variable.columns])
+            entries = rows[:, variable.columns]
+            if variable.on_simplex:
+                # Only the proportions count, and steps should be small beside them.
+                unit[:, variable.columns] = entries / entries.max(axis=1, keepdims=True)
+            elif isinstance(variable.element, Real):
+                unit[:, variable.columns] = variable.element.to_unit(entries)
         return unit
 
     def from_unit(self, unit: Any, xp: Any = np) -> Any:
@@ -88,9 +133,7 @@ class Case:
             else unit[..., variable.columns]
             for variable in self.variables
         ]
-        rows = xp.concatenate(columns, axis=-1)
-        lo, hi = (np.broadcast_to(end, rows.shape) for end in self.ends)
-        return xp.where(rows < lo, lo, xp.where(rows > hi, hi, rows))
+        return self.inside(xp.concatenate(columns, axis=-1), xp)
 
     def with_variable(self, name: str, element: Real) -> "Case":
         """The same case with one more number at the end of each row."""
@@ -118,7 +161,8 @@ def _variables(domains: Mapping[str, Domain], chosen: Mapping[str, Any]) -> Iter
     for name, domain in domains.items():
         if isinstance(domain, Vector):
             size = chosen[_length_owner(name, domains)]
-            yield Variable(name, domain.element, (size,), slice(start, start + size))
+            columns, on_simplex = slice(start, start + size), isinstance(domain, Simplex)
+            yield Variable(name, domain.element, (size,), columns, domain.ordered, on_simplex)
             start += size
         elif not isinstance(domain, Each):
             yield Variable(name, domain, (), slice(start, start + 1))

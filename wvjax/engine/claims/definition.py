@@ -101,8 +101,8 @@ def claim(*misplaced: Never, **keywords: Any) -> Callable[[Callable[..., Any]], 
     for name, value in options.items():
         if name not in _OPTIONS:
             raise ValueError(
-                f"{name}={value!r} is neither a domain (Real, Integer, Each, Vector, Committee) "
-                f"nor an option ({', '.join(_OPTIONS)})"
+                f"{name}={value!r} is neither a domain (Real, Integer, Each, Vector, Committee, "
+                f"Simplex) nor an option ({', '.join(_OPTIONS)})"
             )
     return lambda function: Claim(
         function, getattr(function, "__name__", "claim"), domains, **options

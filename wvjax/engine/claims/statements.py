@@ -55,7 +55,10 @@ def parts_of(returned: Any) -> dict[str, Sides]:
         return {"": _sides(returned)}
     if not returned:
         raise ValueError("it returned an empty dict, which claims nothing")
-    return {str(name): _sides(statement) for name, statement in returned.items()}
+    names = [str(name) for name in returned]
+    if repeated := [name for name in names if names.count(name) > 1]:
+        raise ValueError(f"two of its parts are both called {repeated[0]!r}; rename one")
+    return dict(zip(names, map(_sides, returned.values()), strict=True))
 
 
 def _sides(statement: Any) -> Sides:

@@ -47,9 +47,8 @@ def attack(
         size, temperature = _SCHEDULE.step_size(step), _SCHEDULE.temperature(step)
         directions = _directions(movable, rng)
         offsets = size / 8 * np.concatenate([0 * directions[:1], directions, -directions])
-        rows = case.from_unit(
-            (np.asarray(climb.points) + offsets[:, None]).reshape(-1, len(movable))
-        )
+        probed = (np.asarray(climb.points) + offsets[:, None]).reshape(-1, len(movable))
+        rows = case.from_unit(np.where(movable, probed.clip(0, 1), probed))
         followed = true = heights(scorer(rows[:climbs] if guide else rows))
         if guide:
             followed = heights(guide(np.column_stack([rows, np.full(len(rows), temperature)])))
