@@ -9,10 +9,14 @@ from .engine.claims.domains import Committee as Committee
 from .engine.claims.domains import Each as Each
 from .engine.claims.domains import Integer as Integer
 from .engine.claims.domains import Real as Real
+from .engine.claims.domains import Simplex as Simplex
 from .engine.claims.domains import Vector as Vector
 from .engine.claims.statements import AtMost as AtMost
 from .engine.claims.statements import Equal as Equal
 from .engine.search.searching import search as search
+from .engine.verdicts import Verdicts as Verdicts
+from .engine.verify.results import Result as Result
+from .engine.verify.results import Tightest as Tightest
 from .sweeps.families import RandomCommittees as RandomCommittees
 from .sweeps.interface import sweep as sweep
 from .tables.interface import assess as assess
