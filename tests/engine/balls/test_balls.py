@@ -7,22 +7,23 @@ import jax.numpy as jnp
 import mpmath
 import numpy as np
 import pytest
+import scipy.special
 from flint import arb, ctx, fmpq
 from jax import lax
 from numpy.testing import assert_allclose
 
 from wvjax.engine.balls import scalars
 from wvjax.engine.balls.interpreter import BallWalk, Budget, OutOfBudgetError, exact_balls
+from wvjax.engine.jaxprs.library import trace_exactly
 from wvjax.engine.jaxprs.walk import UndecidableError
-from wvjax.numerics import enclosed, exact, trusted
+from wvjax.numerics import enclosed, trusted
 
 inf, nan = math.inf, math.nan
 
 
 def in_balls(function, *arguments, budget=1e6):
     arguments = [np.asarray(x, float) for x in arguments]
-    with exact(True):
-        jaxpr = jax.make_jaxpr(function)(*arguments)
+    jaxpr = trace_exactly(lambda: jax.make_jaxpr(function)(*arguments))
     with ctx.workprec(256):
         return BallWalk(Budget(budget), 4).run(jaxpr, [exact_balls(x) for x in arguments])
 
@@ -34,11 +35,11 @@ def blurred_zero():
 
 PEERS = {
     "exp2": lambda x: 2**x,
-    "log2": lambda x: mpmath.log(x, 2),
     "rsqrt": lambda x: x**-0.5,
     "cbrt": lambda x: mpmath.sign(x) * mpmath.cbrt(abs(x)),
     "logistic": mpmath.sigmoid,
     "erf_inv": mpmath.erfinv,
+    "erfc_inv": lambda x: mpmath.findroot(lambda y: mpmath.log(mpmath.erfc(y) / x), 1 - x),
     "lgamma": lambda x: mpmath.log(abs(mpmath.gamma(x))),
 }
 
@@ -47,7 +48,7 @@ PEERS = {
 def test_function_encloses_its_value_and_never_guesses(name):
     function = scalars.FUNCTIONS[name]
     peer = PEERS.get(name) or getattr(mpmath, name)
-    in_floats = getattr(lax, name, None) or getattr(jnp, name)
+    in_floats = scipy.special.erfcinv if name == "erfc_inv" else getattr(lax, name)
     points = np.array([-inf, -2.5, -1, -0.414, 0, 1e-30, 0.75, 1, 3.25, inf, nan])
     for x, expected in zip(points.tolist(), in_floats(points).tolist(), strict=True):
         with ctx.workprec(128):

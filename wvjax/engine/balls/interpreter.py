@@ -3,6 +3,7 @@
 import contextlib
 import functools
 import math
+import sys
 import threading
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
@@ -20,12 +21,13 @@ from wvjax.engine.jaxprs import layout
 from wvjax.engine.jaxprs.compiling import compile_for, cost_of
 from wvjax.engine.jaxprs.kinds import REAL, TRUTH, WHOLE, kind_of
 from wvjax.engine.jaxprs.rules import SHARED, Rules, product
-from wvjax.engine.jaxprs.walk import UndecidableError, Walk
+from wvjax.engine.jaxprs.walk import UndecidableError, Walk, narrow_doubt
 from wvjax.numerics.switch import TRUSTED_CALL
 
 # In units of one addition of balls: the interpreter's own cost for an equation, and a function's.
 _EQUATION_COST = 16
 _FUNCTION_COST = 8
+_NARROW_ULPS = 4
 
 _PRECISION_LOCK = threading.Lock()
 _RULES = Rules(SHARED)
@@ -66,11 +68,13 @@ class BallWalk(Walk):
     """Encloses what a jaxpr would give on real numbers, free of rounding.
 
     A constant with many significant bits is probably a rounded 0.1 or π: it is widened by `ulps`.
+    One in float32 or less is always widened, and `remark` then says so.
     """
 
     def __init__(self, budget: Budget, ulps: int) -> None:
         self._budget = budget
         self._ulps = ulps
+        self.remark = ""
 
     def run(self, jaxpr: Any, inputs: Sequence[Any]) -> list[Any]:
         # NumPy would report the floating-point flags that flint leaves behind.
@@ -82,12 +86,25 @@ class BallWalk(Walk):
         self._budget.spend(value.size)
         if kind != REAL:
             return value if kind == WHOLE else np.asarray(value * scalars.TRUE, np.int8)
+
+        def widened(x: float) -> scalars.Ball:
+            if math.isfinite(x) and is_rounded(x):
+                return arb(x, arb(abs(x)) * (self._ulps * sys.float_info.epsilon))
+            return scalars.from_float(x)
+
+        return np.asarray(np.frompyfunc(widened, 1, 1)(value), object)
+
+    def narrow_constant(self, value: np.ndarray) -> np.ndarray:
+        kind_of(value.dtype)  # Refuses bfloat16 and the like.
+        self._budget.spend(value.size)
+        self.remark = narrow_doubt(value.dtype)
         limits = np.finfo(value.dtype)
 
         def widened(x: float) -> scalars.Ball:
-            if math.isfinite(x) and is_rounded(x, 32 * (limits.nmant + 1) // 53):
-                return arb(x, arb(abs(x)) * (self._ulps * float(limits.eps)))
-            return scalars.from_float(x)
+            # Even 0 and ∞ may be other numbers, which underflowed or overflowed.
+            if not math.isfinite(x):
+                return scalars.UNKNOWN
+            return arb(x, _NARROW_ULPS * float(limits.eps) * abs(x) + float(limits.tiny))
 
         return np.asarray(np.frompyfunc(widened, 1, 1)(value), object)
 
@@ -176,9 +193,7 @@ class BallWalk(Walk):
 
     @_RULES.register("gather")
     def _gather(self, equation: JaxprEqn, x: np.ndarray, indices: np.ndarray) -> Any:
-        aval: Any = equation.outvars[0].aval
-        fill = self.constant(np.asarray(equation.params["fill_value"] or 0, aval.dtype))
-        return layout.gather(equation, x, indices, fill)
+        return layout.gather(equation, x, indices, self.constant(layout.fill_of(equation)))
 
     @_RULES.register("sort")
     def _sort(self, equation: JaxprEqn, *arrays: np.ndarray) -> Any:
@@ -194,18 +209,13 @@ class BallWalk(Walk):
 
     @_RULES.register("argmax")
     def _argmax(self, equation: JaxprEqn, x: np.ndarray) -> Any:
-        return self._argmin(equation, scalars.TRUE - x if _kinds(equation) == [TRUTH] else -x)
+        # Python's integers are negated, since unsigned ones and the least int64 would wrap round.
+        opposite = scalars.TRUE - x if _kinds(equation) == [TRUTH] else -x.astype(object)
+        return self._argmin(equation, opposite)
 
     @_RULES.register("cond")
     def _cond(self, equation: JaxprEqn, index: np.ndarray, *inputs: np.ndarray) -> Any:
-        branches = equation.params["branches"]
-        if equation.params.get("branches_platforms"):
-            return self.run(branches[-1], inputs)  # They all compute one function.
-        return self.run(branches[int(index)], inputs)
-
-    @_RULES.register("platform_index")
-    def _platform_index(self, equation: JaxprEqn) -> Any:
-        return 0
+        return self.run(equation.params["branches"][int(index)], inputs)
 
     @_RULES.register("while")
     def _while(self, equation: JaxprEqn, *inputs: np.ndarray) -> Any:

@@ -32,8 +32,16 @@ def _truth_equal(a: np.ndarray, b: np.ndarray) -> Any:
     return np.where((a == MAYBE) | (b == MAYBE), MAYBE, TRUE * (a == b))
 
 
+def _in_total_order(compare: Callable[[Any, Any], int]) -> Any:
+    """A comparison under which NaN, by a sign that balls do not keep, lies past an infinity."""
+
+    def ordered(a: scalars.Ball, b: scalars.Ball) -> int:
+        return MAYBE if scalars.is_nan(a) or scalars.is_nan(b) else compare(a, b)
+
+    return _each(ordered)
+
+
 _add = _each(scalars.add)
-_multiply_add = _each(lambda a, b, c: scalars.add(scalars.multiply(a, b), c), 3)
 _less, _at_most, _equal = map(_each, (scalars.less, scalars.at_most, scalars.equal))
 
 # Integers are worked on as Python's own, so that an overflow shows when they are stored again.
@@ -50,19 +58,14 @@ ELEMENTWISE: dict[str, dict[str, Any]] = {
         "min": _each(scalars.minimum),
         "pow": _each(lambda x, y: scalars.power(x, arb(y) if isinstance(y, int) else y)),
         "logaddexp": _each(lambda a, b: scalars.log(scalars.add(scalars.exp(a), scalars.exp(b)))),
-        "fma": _multiply_add,
-        "fmuladd": _multiply_add,
-        "polynomial": lambda x, *rising: functools.reduce(
-            lambda total, coefficient: _multiply_add(total, x, coefficient), rising[::-1]
-        ),
         "neg": _each(operator.neg, 1),
         "abs": _each(scalars.absolute, 1),
         "square": _each(lambda x: scalars.integer_power(x, 2), 1),
-        "one_minus_square": _each(
-            lambda x: scalars.subtract(scalars.ONE, scalars.integer_power(x, 2)), 1
-        ),
         "is_finite": _each(scalars.is_finite, 1),
         "regularized_incomplete_beta": _each(scalars.incomplete_beta, 3),
+        "igamma": _each(functools.partial(scalars.incomplete_gamma, upper=False)),
+        "igammac": _each(functools.partial(scalars.incomplete_gamma, upper=True)),
+        "hyp1f1": _each(scalars.kummer, 3),
         "enclosed": _each(lambda _, lower, upper: scalars.union(lower, upper), 3),
         "lt": _less,
         "le": _at_most,
@@ -70,15 +73,15 @@ ELEMENTWISE: dict[str, dict[str, Any]] = {
         "ge": lambda a, b: _at_most(b, a),
         "eq": _equal,
         "ne": lambda a, b: TRUE - _equal(a, b),
-        "lt_to": _less,
-        "le_to": _at_most,
-        "eq_to": _equal,
+        "lt_to": _in_total_order(scalars.less),
+        "le_to": _in_total_order(scalars.at_most),
+        "eq_to": _in_total_order(scalars.equal),
     },
     WHOLE: {
         **{name: _each(getattr(operator, name)) for name in ("add", "sub", "mul")},
         **{
-            name: lambda a, b, name=name: TRUE * getattr(operator, name)(a, b)
-            for name in ("lt", "le", "gt", "ge", "eq", "ne")
+            name: lambda a, b, name=name: TRUE * getattr(operator, name.removesuffix("_to"))(a, b)
+            for name in ("lt", "le", "gt", "ge", "eq", "ne", "lt_to", "le_to", "eq_to")
         },
         "div": _each(_whole_quotient),
         "rem": _each(lambda a, b: a - b * _whole_quotient(a, b)),

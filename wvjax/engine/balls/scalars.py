@@ -33,6 +33,10 @@ def is_unknown(x: Ball) -> bool:
     return type(x) is arb and not x.is_finite()
 
 
+def is_nan(x: Ball) -> bool:
+    return type(x) is float and math.isnan(x)
+
+
 def zero_if_real(x: Ball) -> Ball:
     return ZERO if is_real(x) else x
 
@@ -180,7 +184,6 @@ FUNCTIONS: dict[str, Callable[[Ball], Ball]] = {
     "exp2": function(lambda x: arb(2) ** x, (0, inf)),
     "expm1": function(arb.expm1, (-1, inf)),
     "log": log,
-    "log2": function(lambda x: x.log_base(2), (nan, inf), {0: -inf}),
     "log1p": function(arb.log1p, (nan, inf), {-1: -inf}),
     "sqrt": function(arb.sqrt, (nan, inf)),
     "rsqrt": function(arb.rsqrt, (nan, 0)),
@@ -201,6 +204,7 @@ FUNCTIONS: dict[str, Callable[[Ball], Ball]] = {
     "erf": function(arb.erf, (-1, 1)),
     "erfc": function(arb.erfc, (2, 0)),
     "erf_inv": function(arb.erfinv, poles={-1: -inf, 1: inf}),
+    "erfc_inv": function(arb.erfcinv, poles={0: inf, 2: -inf}),
     "lgamma": function(_log_gamma, (inf, inf), {0: inf}),
     "digamma": function(arb.digamma, (nan, inf)),
     "sign": function(arb.sgn, (-1, 1)),
@@ -234,3 +238,17 @@ def incomplete_beta(a: Ball, b: Ball, x: Ball) -> Ball:
     if not (all(map(is_real, (a, b, x))) and a > 0 and b > 0 and x >= 0 and x <= 1):
         return UNKNOWN
     return x if x == 0 or x == 1 else x.beta_lower(a, b, regularized=1)
+
+
+def incomplete_gamma(a: Ball, x: Ball, *, upper: bool) -> Ball:
+    """The regularised lower or upper function, each by itself, so that neither tail cancels."""
+    if not (is_real(a) and a > 0 and at_most(ZERO, x) == TRUE):
+        return UNKNOWN
+    if type(x) is float or x == 0:
+        return ONE if upper == (x == 0) else ZERO
+    return x.gamma_upper(a, regularized=1) if upper else x.gamma_lower(a, regularized=1)
+
+
+def kummer(a: Ball, b: Ball, x: Ball) -> Ball:
+    """The confluent hypergeometric function ₁F₁(a; b; x), for b > 0, where it has no pole."""
+    return x.hypgeom_1f1(a, b) if all(map(is_real, (a, b, x))) and b > 0 else UNKNOWN

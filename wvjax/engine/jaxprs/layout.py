@@ -77,10 +77,15 @@ RULES: dict[str, Callable[..., Any]] = {
     "optimization_barrier": lambda *xs: xs,
     "stop_gradient": _same,
     "copy": _same,
-    "copy_p": _same,
     "name": _same,
     "device_put": lambda *xs, **_: xs,
 }
+
+
+def fill_of(equation: JaxprEqn) -> np.ndarray:
+    """What a gather reads out of range. A float keeps all its bits, whatever the array's type."""
+    dtype = getattr(equation.outvars[0].aval, "dtype", np.dtype(float))
+    return np.asarray(equation.params["fill_value"] or 0, float if dtype.kind == "f" else dtype)
 
 
 def gather(equation: JaxprEqn, x: np.ndarray, indices: np.ndarray, fill: np.ndarray) -> np.ndarray:

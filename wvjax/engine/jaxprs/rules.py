@@ -29,15 +29,15 @@ class Rules(dict[str, Callable[..., Any]]):
         return decorate
 
 
-# The elementwise primitive behind each reduction, and its value over no entries.
-_FOLDS: dict[str, tuple[str, Any]] = {
-    "sum": ("add", 0),
-    "prod": ("mul", 1),
-    "max": ("max", -np.inf),
-    "min": ("min", np.inf),
-    "and": ("and", True),
-    "or": ("or", False),
-    "logsumexp": ("logaddexp", -np.inf),
+# The elementwise primitive behind each reduction.
+_FOLDS = {
+    "sum": "add",
+    "prod": "mul",
+    "max": "max",
+    "min": "min",
+    "and": "and",
+    "or": "or",
+    "logsumexp": "logaddexp",
 }
 
 
@@ -62,10 +62,12 @@ def _fold(combine: Any, x: np.ndarray, axes: Sequence[int]) -> Any:
     return combine.reduce(rows.astype(object), axis=0)
 
 
-def _reduce(walk: Walk, equation: JaxprEqn, x: np.ndarray, *, step: str, empty: Any) -> Any:
+def _reduce(walk: Walk, equation: JaxprEqn, x: np.ndarray, *, step: str) -> Any:
     if x.size == 0:
-        aval: Any = equation.outvars[0].aval
-        return walk.constant(np.full(aval.shape, empty, aval.dtype))
+        # The value over no entries depends on the type, and JAX knows it for each.
+        aval: Any = equation.invars[0].aval
+        nothing = np.zeros(aval.shape, aval.dtype)
+        return walk.constant(np.asarray(equation.primitive.bind(nothing, **equation.params)))
     return _fold(walk.combiner(equation, step), x, equation.params["axes"])
 
 
@@ -83,10 +85,8 @@ def _scatter(walk: Walk, equation: JaxprEqn, *inputs: np.ndarray, step: str | No
 
 
 SHARED = Rules(scatter=functools.partial(_scatter, step=None))
-for _name, (_step, _empty) in _FOLDS.items():
-    SHARED[f"reduce_{_name}"] = functools.partial(_reduce, step=_step, empty=_empty)
+for _name, _step in _FOLDS.items():
+    SHARED[f"reduce_{_name}"] = functools.partial(_reduce, step=_step)
     SHARED[f"cum{_name}"] = functools.partial(_accumulate, step=_step)
 for _step in ("add", "sub", "mul", "min", "max"):
-    # JAX's releases differ in the hyphen.
-    for _name in (f"scatter-{_step}", f"scatter_{_step}"):
-        SHARED[_name] = functools.partial(_scatter, step=_step)
+    SHARED[f"scatter-{_step}"] = functools.partial(_scatter, step=_step)

@@ -1,12 +1,17 @@
-"""The walk over a jaxpr that every interpreter shares."""
+"""The walk over a jaxpr that every interpreter shares. It reads only what `accepted` lists."""
 
 import contextlib
+import functools
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Iterator, Sequence
 from typing import Any
 
+import jax.numpy as jnp
 import numpy as np
 from jax.extend.core import JaxprEqn, Literal
+
+from wvjax.engine.jaxprs.accepted import objection_to
+from wvjax.engine.jaxprs.expansions import expansion_of
 
 # Primitives that only call the jaxpr in one of their parameters.
 _CALLS = {
@@ -16,8 +21,6 @@ _CALLS = {
     "custom_jvp_call": "call_jaxpr",
     "custom_vjp_call": "call_jaxpr",
     "custom_vmap_call": "call",
-    "checkpoint": "jaxpr",
-    "remat": "jaxpr",
     "remat2": "jaxpr",
 }
 
@@ -35,6 +38,15 @@ def failures_as_doubts(arithmetic: str) -> Iterator[None]:
         raise UndecidableError(f"{arithmetic} arithmetic failed with {problem!r}") from problem
 
 
+def is_narrow(dtype: Any) -> bool:
+    """Whether this is a type of float with fewer bits than float64."""
+    return bool(jnp.issubdtype(dtype, jnp.floating) and dtype.itemsize < 8)
+
+
+def narrow_doubt(dtype: Any) -> str:
+    return f"a constant is rounded to {dtype}; compute in float64, as with .astype(float)"
+
+
 class Walk(ABC):
     """Evaluates a jaxpr on values of a subclass's own kind, stepping into calls by itself."""
 
@@ -49,6 +61,13 @@ class Walk(ABC):
     @abstractmethod
     def combiner(self, equation: JaxprEqn, name: str) -> Any:
         """The binary primitive `name` as a NumPy ufunc, on values of the equation's result type."""
+
+    def narrow_constant(self, value: np.ndarray) -> Any:
+        """The value for a constant in float32 or less, which a subclass may widen.
+
+        However short it looks, it may be rounded: 1000.00003 is 1000 in float32.
+        """
+        raise UndecidableError(narrow_doubt(value.dtype))
 
     def call(self, equation: JaxprEqn, jaxpr: Any, inputs: list[Any]) -> Sequence[Any]:
         return self.run(jaxpr, inputs)
@@ -66,7 +85,7 @@ class Walk(ABC):
 
         for equation in jaxpr.eqns:
             operands = [read(atom) for atom in equation.invars]
-            callee = equation.params.get(_CALLS.get(equation.primitive.name, ""))
+            callee = _callee_of(equation)
             outputs = (
                 self.apply(equation, operands)
                 if callee is None
@@ -110,7 +129,17 @@ class Walk(ABC):
             array = np.asarray(value, dtype)
         except TypeError:
             raise UndecidableError("a random key is not supported") from None
-        return self.constant(array)
+        return self.narrow_constant(array) if is_narrow(array.dtype) else self.constant(array)
+
+
+# A loop, and each further point, meets the same equations again.
+@functools.lru_cache(maxsize=2**13)
+def _callee_of(equation: JaxprEqn) -> Any:
+    """The jaxpr that an accepted equation is read as, or None if it needs a rule."""
+    if objection := objection_to(equation):
+        raise UndecidableError(objection)
+    name = equation.primitive.name
+    return equation.params[_CALLS[name]] if name in _CALLS else expansion_of(equation)
 
 
 def _count_with_extra_axis(outer: Sequence[Any], inner: Sequence[Any]) -> int:

@@ -1,0 +1,185 @@
+"""What JAX's special functions stand for, written in primitives that mean exactly what they say.
+
+JAX computes many of them by fitted polynomials or by the bits of a float, and differently in each
+release. `library` traces these definitions in their place. They need not be accurate in floats.
+"""
+
+from collections.abc import Callable
+from typing import Any
+
+import jax
+import jax.numpy as jnp
+from jax import Array, lax
+from jax.extend.core import Primitive
+from jax.interpreters import ad, batching, mlir
+from jax.scipy import special
+
+from wvjax.numerics.switch import exact
+
+
+def _floats(*arguments: Any) -> list[Array]:
+    """The arguments in one shape, and in one inexact type."""
+    dtype = jnp.result_type(float, *arguments)
+    return list(jnp.broadcast_arrays(*(jnp.asarray(x, dtype) for x in arguments)))
+
+
+def _elementwise_primitive(name: str, in_floats: Callable[..., Array]) -> Primitive:
+    """A function that balls know and JAX has no primitive for. Its operands have one shape."""
+    primitive = Primitive(name)
+
+    def evaluate(*operands: Array) -> Array:
+        with exact(False):
+            return in_floats(*operands)
+
+    def batch(operands: Any, axes: Any) -> tuple[Array, int]:
+        leading = [
+            x[None] if axis is None else jnp.moveaxis(x, axis, 0)
+            for x, axis in zip(operands, axes, strict=True)
+        ]
+        return primitive.bind(*jnp.broadcast_arrays(*leading)), 0
+
+    primitive.def_impl(evaluate)
+    primitive.def_abstract_eval(lambda first, *others: first)
+    mlir.register_lowering(primitive, mlir.lower_fun(evaluate, multiple_results=False))
+    batching.primitive_batchers[primitive] = batch
+    return primitive
+
+
+# erf_inv(1 − y) would need a thousand bits at y = 1e-300.
+_erfc_inv_p = _elementwise_primitive("erfc_inv", lambda y: -special.ndtri(y / 2) / 2**0.5)
+ad.defjvp(_erfc_inv_p, lambda dy, y: -dy * jnp.sqrt(jnp.pi) / 2 * jnp.exp(erfcinv(y) ** 2))
+_hyp1f1_p = _elementwise_primitive("hyp1f1", special.hyp1f1)
+
+
+def erfcinv(y: Any) -> Any:
+    return _erfc_inv_p.bind(*_floats(y))
+
+
+def erfcx(x: Any) -> Array:
+    (x,) = _floats(x)
+    return jnp.where(x == jnp.inf, 0, jnp.exp(jnp.square(x)) * lax.erfc(x))
+
+
+def ndtr(x: Any) -> Array:
+    (x,) = _floats(x)
+    return lax.erfc(-x / jnp.sqrt(2.0)) / 2
+
+
+def log_ndtr(x: Any, series_order: int = 3) -> Array:
+    (x,) = _floats(x)
+    return jnp.where(x > 0, jnp.log1p(-ndtr(-x)), jnp.log(ndtr(x)))
+
+
+def ndtri(p: Any) -> Any:
+    return -jnp.sqrt(2.0) * erfcinv(2 * p)
+
+
+def ndtri_exp(y: Any) -> Any:
+    return ndtri(jnp.exp(y))
+
+
+def gammasgn(x: Any) -> Array:
+    (x,) = _floats(x)
+    # By the reflection formula. At a pole this is 0 / 0, which no arithmetic of ours gives a value.
+    sine = lax.stop_gradient(jnp.sin(jnp.pi * x))
+    return jnp.where(x > 0, 1, sine / jnp.abs(sine))
+
+
+def gamma(x: Any) -> Array:
+    (x,) = _floats(x)
+    return gammasgn(x) * jnp.exp(lax.lgamma(x))
+
+
+def factorial(n: Any, exact: bool = False) -> Array:
+    (n,) = _floats(n)
+    return jnp.where(n < 0, 0, jnp.exp(lax.lgamma(n + 1)))
+
+
+def betaln(a: Any, b: Any) -> Array:
+    a, b = _floats(a, b)
+    return lax.lgamma(a) + lax.lgamma(b) - lax.lgamma(a + b)
+
+
+def hyp1f1(a: Any, b: Any, x: Any) -> Any:
+    return _hyp1f1_p.bind(*_floats(a, b, x))
+
+
+def logit(x: Any) -> Array:
+    (x,) = _floats(x)
+    return jnp.log(x / (1 - x))
+
+
+def rel_entr(p: Any, q: Any) -> Array:
+    p, q = _floats(p, q)
+    inside = (p > 0) & (q > 0)
+    safe_p, safe_q = jnp.where(inside, p, 1), jnp.where(inside, q, 1)
+    value: Array = special.xlogy(safe_p, safe_p) - special.xlogy(safe_p, safe_q)
+    return jnp.where(inside, value, jnp.where((p == 0) & (q >= 0), 0, jnp.inf))
+
+
+def kl_div(p: Any, q: Any) -> Any:
+    p, q = _floats(p, q)
+    return rel_entr(p, q) - p + q
+
+
+def cauchy_cdf(x: Any, loc: Any = 0, scale: Any = 1) -> Any:
+    x, loc, scale = _floats(x, loc, scale)
+    return 0.5 + jnp.arctan((x - loc) / scale) / jnp.pi
+
+
+def cauchy_logcdf(x: Any, loc: Any = 0, scale: Any = 1) -> Array:
+    return jnp.log(cauchy_cdf(x, loc, scale))
+
+
+def cauchy_ppf(q: Any, loc: Any = 0, scale: Any = 1) -> Any:
+    q, loc, scale = _floats(q, loc, scale)
+    return jnp.where((q < 0) | (q > 1), jnp.nan, loc + scale * jnp.tan(jnp.pi * (q - 0.5)))
+
+
+def hypot(x1: Any, x2: Any) -> Array:
+    x1, x2 = _floats(x1, x2)
+    return jnp.sqrt(jnp.square(x1) + jnp.square(x2))
+
+
+def polyval(p: Any, x: Any, *, unroll: int | None = None) -> Array:
+    p = jnp.asarray(p)
+    total, x = _floats(jnp.zeros(p.shape[1:], p.dtype), x)
+    for coefficient in p:
+        total = total * x + jnp.broadcast_to(coefficient, x.shape).astype(x.dtype)
+    return total
+
+
+def signbit(x: Any) -> Array:
+    x = jnp.asarray(x)
+    if not jnp.issubdtype(x.dtype, jnp.floating):
+        return x < jnp.zeros_like(x)
+    # A real 0 may be either of the floats ±0. Dividing by it leaves the answer open, as it is.
+    return (x < 0) | (1 / jnp.where(jnp.isnan(x), 0, x) < 0)
+
+
+def sinc(x: Any) -> Any:
+    return _sinc(*_floats(x))
+
+
+@jax.custom_jvp
+def _sinc(x: Array) -> Array:
+    angle = jnp.pi * jnp.where(x == 0, 1, x)
+    return jnp.where(x == 0, 1, jnp.sin(angle) / angle)
+
+
+# The branch for 0 is flat, so its higher derivatives would be wrong. This leaves them unknown.
+_sinc.defjvps(lambda dx, value, x: dx * (jnp.cos(jnp.pi * x) - value) / x)
+
+
+# By the public module and name of the function that each stands for.
+DEFINITIONS: dict[str, dict[str, Callable[..., Any]]] = {
+    "jax.numpy": {x.__name__: x for x in (hypot, polyval, signbit, sinc)},
+    "jax.scipy.special": {
+        x.__name__: x
+        for x in (
+            *(erfcinv, erfcx, ndtr, log_ndtr, ndtri, ndtri_exp),
+            *(gammasgn, gamma, factorial, betaln, hyp1f1, logit, rel_entr, kl_div),
+        )
+    },
+    "jax.scipy.stats.cauchy": {"cdf": cauchy_cdf, "logcdf": cauchy_logcdf, "ppf": cauchy_ppf},
+}
