@@ -141,7 +141,7 @@ ACCEPTED: dict[str, Signature] = {
     **_accept("erf erfc erf_inv lgamma digamma", _FLOATS, "accuracy"),
     **_accept("igamma igammac regularized_incomplete_beta", _FLOATS),
     # Our own, from `definitions` and `numerics.switch`.
-    **_accept("erfc_inv hyp1f1 enclosed", _FLOATS),
+    **_accept("erfc_inv hyp1f1 rel_entr enclosed", _FLOATS),
     # Bits.
     **_accept("and or xor not", _BITS),
     **_accept("shift_left shift_right_logical population_count", _INTEGERS),

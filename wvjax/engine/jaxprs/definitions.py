@@ -24,7 +24,7 @@ def _floats(*arguments: Any) -> list[Array]:
 
 
 def _elementwise_primitive(name: str, in_floats: Callable[..., Array]) -> Primitive:
-    """A function that balls know and JAX has no primitive for. Its operands have one shape."""
+    """A primitive for a function that JAX has none for. Its operands have one shape."""
     primitive = Primitive(name)
 
     def evaluate(*operands: Array) -> Array:
@@ -49,6 +49,9 @@ def _elementwise_primitive(name: str, in_floats: Callable[..., Array]) -> Primit
 _erfc_inv_p = _elementwise_primitive("erfc_inv", lambda y: -special.ndtri(y / 2) / 2**0.5)
 ad.defjvp(_erfc_inv_p, lambda dy, y: -dy * jnp.sqrt(jnp.pi) / 2 * jnp.exp(erfcinv(y) ** 2))
 _hyp1f1_p = _elementwise_primitive("hyp1f1", special.hyp1f1)
+# `expansions` writes this out. As one equation, an interpreter can also know it as a whole.
+_rel_entr_p = _elementwise_primitive("rel_entr", special.rel_entr)
+ad.defjvp(_rel_entr_p, lambda dp, p, q: dp * (jnp.log(p / q) + 1), lambda dq, p, q: -dq * p / q)
 
 
 def erfcinv(y: Any) -> Any:
@@ -109,12 +112,8 @@ def logit(x: Any) -> Array:
     return jnp.log(x / (1 - x))
 
 
-def rel_entr(p: Any, q: Any) -> Array:
-    p, q = _floats(p, q)
-    inside = (p > 0) & (q > 0)
-    safe_p, safe_q = jnp.where(inside, p, 1), jnp.where(inside, q, 1)
-    value: Array = special.xlogy(safe_p, safe_p) - special.xlogy(safe_p, safe_q)
-    return jnp.where(inside, value, jnp.where((p == 0) & (q >= 0), 0, jnp.inf))
+def rel_entr(p: Any, q: Any) -> Any:
+    return _rel_entr_p.bind(*_floats(p, q))
 
 
 def kl_div(p: Any, q: Any) -> Any:
@@ -171,7 +170,7 @@ def _sinc(x: Array) -> Array:
 _sinc.defjvps(lambda dx, value, x: dx * (jnp.cos(jnp.pi * x) - value) / x)
 
 
-# By the public module and name of the function that each stands for.
+# By the module and name of the function that each stands for.
 DEFINITIONS: dict[str, dict[str, Callable[..., Any]]] = {
     "jax.numpy": {x.__name__: x for x in (hypot, polyval, signbit, sinc)},
     "jax.scipy.special": {
@@ -182,4 +181,9 @@ DEFINITIONS: dict[str, dict[str, Callable[..., Any]]] = {
         )
     },
     "jax.scipy.stats.cauchy": {"cdf": cauchy_cdf, "logcdf": cauchy_logcdf, "ppf": cauchy_ppf},
+    # From JAX 0.12, the slopes of erf, erfc and erfinv come from these.
+    "jax._src.lax.erf": {
+        "exp_neg_sq": lambda x: jnp.exp(-jnp.square(x)),
+        "erf_inv_jvp_scale": lambda x, value: jnp.sqrt(jnp.pi) / 2 * jnp.exp(jnp.square(value)),
+    },
 }

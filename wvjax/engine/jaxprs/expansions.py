@@ -9,6 +9,7 @@ import jax.numpy as jnp
 from jax import Array, lax
 from jax.core import eval_jaxpr
 from jax.extend.core import JaxprEqn, jaxpr_as_fun
+from jax.scipy.special import xlogy
 
 
 def expansion_of(equation: JaxprEqn) -> Any:
@@ -60,11 +61,19 @@ def _undefined(params: dict[str, Any]) -> Array:
     return lax.div(zeros, zeros)
 
 
+def _rel_entr(params: dict[str, Any], p: Array, q: Array) -> Array:
+    inside = (p > 0) & (q > 0)
+    safe_p, safe_q = jnp.where(inside, p, 1), jnp.where(inside, q, 1)
+    value = xlogy(safe_p, safe_p) - xlogy(safe_p, safe_q)
+    return jnp.where(inside, value, jnp.where((p == 0) & (q >= 0), 0, jnp.inf))
+
+
 _FORMULAS: dict[str, Callable[..., Any]] = {
     "fma": lambda params, a, b, c: a * b + c,
     "fmuladd": lambda params, a, b, c: a * b + c,
     "one_minus_square": lambda params, x: 1 - lax.square(x),
     "log2": lambda params, x: lax.log(x) / lax.log(2.0),
+    "rel_entr": _rel_entr,
     "empty": _undefined,
     "platform_index": lambda params: jnp.int32(0),  # `_on_the_cpu` chooses without it.
 }

@@ -70,6 +70,7 @@ class Walk(ABC):
         raise UndecidableError(narrow_doubt(value.dtype))
 
     def call(self, equation: JaxprEqn, jaxpr: Any, inputs: list[Any]) -> Sequence[Any]:
+        """The outputs of a call, or of a primitive that `expansions` has written out as `jaxpr`."""
         return self.run(jaxpr, inputs)
 
     def run(self, jaxpr: Any, inputs: Sequence[Any]) -> list[Any]:
