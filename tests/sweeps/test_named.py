@@ -3,6 +3,7 @@
 import math
 from fractions import Fraction
 
+import jax
 import numpy as np
 import pytest
 from numpy.testing import assert_allclose, assert_array_equal
@@ -129,6 +130,14 @@ def test_beta_draws_have_their_law_and_extend_one_another():
     assert abs(first.std() - 0.2) < 0.025
     # Each expert adds to the potential, so the first of three must be the one who stood alone.
     assert_array_equal(result.potential.sel(n=3) > result.potential.sel(n=1), True)
+
+
+def test_beta_draws_are_those_of_the_first_release_whatever_jax_is_set_to():
+    axes = {"alpha": 3, "beta": 2, "draw": [0, 1], "n": 1}
+    with jax.threefry_partitionable(False):
+        result = sweep("potential", axes, seed=2**40 + 5)
+    p = 1 - np.array([0.09165187702414102, 0.20091065759800342])
+    assert_allclose(result.potential, (p - 0.5) * np.log(p / (1 - p)), rtol=1e-12)
 
 
 def test_the_kearns_saul_slack():

@@ -51,8 +51,10 @@ def plot(
     """
     from wvjax.plots.slices import choose
     from wvjax.plots.sweeps import draw
-    from wvjax.sweeps.core.store import open_store
+    from wvjax.sweeps.core.origin import local_folder
+    from wvjax.sweeps.core.reading import open_store
 
+    store = local_folder(store)
     dataset = open_store(store)
     target, fixed = _picture(store, out), _fixed(at or [])
     view = choose(dataset, value=value, x=x, y=y, lines=lines, panels=panels, at=fixed)

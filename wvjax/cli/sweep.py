@@ -37,9 +37,14 @@ def sweep(
         The address of a Dask scheduler, whose workers then compute.
     """
     from wvjax.sweeps.core.export import write_csv
+    from wvjax.sweeps.core.origin import chunk_size_in, local_folder
+    from wvjax.sweeps.core.workers import share_the_gpu
     from wvjax.sweeps.specification import load
 
-    planned = load(specification)
+    out = None if out is None else local_folder(out)
+    if scheduler is not None:
+        share_the_gpu()
+    planned = load(specification, chunk_size_in(out))
     if not (out or csv or dry_run):
         raise ValueError("say where the result goes, with --out DIR or --csv FILE")
     if csv is not None:

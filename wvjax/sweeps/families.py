@@ -23,6 +23,14 @@ class RandomCommittees(Random):
 
     They are made on the device, a chunk at a time, from the sweep's `seed` and the axis's name.
     A larger count begins with the same committees.
+
+    Attributes:
+        count: The number of committees.
+        n: The number of experts in each.
+        lo, hi: The least and greatest competence.
+
+    >>> len(RandomCommittees(1000, 5, lo=0.5))
+    1000
     """
 
     def __post_init__(self) -> None:
@@ -64,13 +72,17 @@ def _one_strong(given: Mapping[str, Array], expert: Array, seed: int) -> Array:
 def _beta(given: Mapping[str, Array], expert: Array, seed: int) -> Array:
     def competence(draw: Array, expert: Array, alpha: Array, beta: Array) -> Array:
         # A key for each expert of each draw: neither padding nor chunks can change a committee.
-        key = jax.random.key(seed, impl="threefry2x32")
+        key = jax.random.wrap_key_data(
+            jnp.array(divmod(seed, 2**32), "uint32"), impl="threefry2x32"
+        )
         return jax.random.beta(
             jax.random.fold_in(jax.random.fold_in(key, draw), expert), alpha, beta
         )
 
     arguments = jnp.broadcast_arrays(given["draw"], expert, given["alpha"], given["beta"])
-    return jax.vmap(jax.vmap(competence))(*arguments)
+    # The user's setting would change what a seed means.
+    with jax.threefry_partitionable(True):
+        return jax.vmap(jax.vmap(competence))(*arguments)
 
 
 def _listed(given: Mapping[str, Array], expert: Array, seed: int) -> Array:

@@ -4,15 +4,18 @@ import dataclasses
 import os
 import warnings
 from collections.abc import Callable, Iterable, Mapping, Sequence
-from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
+from wvjax.engine.claims.definition import Claim
+from wvjax.sweeps import claims
 from wvjax.sweeps.core.axes import Static, as_axis, is_number
 from wvjax.sweeps.core.evaluators import Evaluator, Pointwise
 from wvjax.sweeps.core.grids import Grid, make_grid
 from wvjax.sweeps.core.jobs import Job, make_job
+from wvjax.sweeps.core.origin import chunk_size_in, local_folder
 from wvjax.sweeps.core.reductions import make_reduction
 from wvjax.sweeps.core.running import Sweep
+from wvjax.sweeps.core.workers import share_the_gpu
 from wvjax.sweeps.named import Named, takes_axes
 from wvjax.sweeps.quantities import QUANTITIES
 
@@ -24,7 +27,7 @@ Swept = str | Callable[..., Any] | Sequence[str | Callable[..., Any]]
 
 def sweep(
     function: Swept,
-    axes: Mapping[str, Any],
+    axes: Mapping[str, Any] | None = None,
     *,
     family: str | None = None,
     zipped: Iterable[Iterable[str]] | None = None,
@@ -37,13 +40,15 @@ def sweep(
     scheduler: Any = None,
     progress: bool = True,
 ) -> "xarray.Dataset":
-    """Evaluate quantities, or a pure JAX function, at every point of a grid.
+    """Evaluate quantities, a claim, or a pure JAX function, at every point of a grid.
 
     Args:
-        function: A quantity's name, or several; or a function that takes one value of each axis
-            by keyword, and returns an array or a dict of arrays.
+        function: A quantity's name, or several; a claim, which gives `lhs`, `rhs` and `slack`; or
+            a function that takes one value of each axis by keyword, and returns an array or a
+            dict of arrays.
         axes: Each name's values: a list, range or array, `RandomCommittees`, or `Each(…)` for
-            values that must be static. A single value is a constant.
+            values that must be static. A single value is a constant. A claim's variable that is
+            left out runs across its domain.
         family: How named quantities get their committees: "identical", "spread", "one_strong",
             "beta", "listed" or "given". By default the axes' names tell.
         zipped: Groups of axes that move together, such as [("n", "m")]. The rest form a product.
@@ -52,11 +57,15 @@ def sweep(
         over: The axes to reduce over. The default is all of them.
         bins: The histogram's edges.
         seed: Fixes random committees and Beta draws.
-        chunk_size: The most points evaluated at once. The default follows the function's cost.
+        chunk_size: The most points evaluated at once. The default follows the function's cost,
+            or is that of the store in `out`.
         out: A folder for a Zarr store, which the result then reads on demand. The same call
             resumes an unfinished store.
         scheduler: A Dask scheduler's address, or a `distributed.Client`.
         progress: Whether to show a progress bar in a terminal or a notebook.
+
+    Returns:
+        An `xarray.Dataset`, with a variable for each result and a coordinate for each axis.
 
     >>> errors = sweep("error", {"p": [0.6, 0.9], "n": range(1, 52)})
     >>> round(float(errors.error.sel(p=0.9, n=3)), 12)
@@ -64,6 +73,9 @@ def sweep(
     """
     if not (out is None or isinstance(out, str | os.PathLike)) or out == "":
         raise ValueError(f"out must be the path of a folder, not {out!r:.60}")
+    folder = None if out is None else local_folder(out)
+    if scheduler is not None:
+        share_the_gpu()
     job = plan(
         function,
         axes,
@@ -73,18 +85,18 @@ def sweep(
         over=over,
         bins=bins,
         seed=seed,
-        chunk_size=chunk_size,
+        chunk_size=chunk_size_in(folder) if chunk_size is None else chunk_size,
     )
-    folder = None if out is None else Path(out).expanduser()
     result = Sweep(job).run(folder, scheduler=scheduler, progress=progress)
-    for line in nan_report(result):
+    # A claim's slack is NaN by design where its hypothesis is false.
+    for line in nan_report(result, "slack" if isinstance(function, Claim) else None):
         warnings.warn(line, RuntimeWarning, stacklevel=2)
     return result
 
 
 def plan(
     function: Swept,
-    axes: Mapping[str, Any],
+    axes: Mapping[str, Any] | None,
     *,
     family: str | None = None,
     zipped: Iterable[Iterable[str]] | None = None,
@@ -95,8 +107,12 @@ def plan(
     chunk_size: int | None = None,
 ) -> Job:
     """Check the arguments of `sweep`, and choose the evaluator and the chunks."""
-    grid = make_grid(axes, () if zipped is None else zipped, seed)
+    if isinstance(function, Claim):
+        axes = claims.with_default_axes(function, axes)
+    grid = make_grid({} if axes is None else axes, () if zipped is None else zipped, seed)
     reduction = make_reduction(grid, reduce, over, bins)
+    if isinstance(function, Claim):
+        function = claims.as_function(function, grid)
     evaluator: Evaluator
     name = _name_of(function)
     if callable(function) and not (isinstance(name, str) and (family or takes_axes(name, grid))):
@@ -110,13 +126,15 @@ def plan(
     return make_job(evaluator, grid, reduction, chunk_size)
 
 
-def nan_report(result: "xarray.Dataset") -> list[str]:
-    """A sentence for each output that was NaN somewhere."""
+def nan_report(result: "xarray.Dataset", exempt: str | None = None) -> list[str]:
+    """A sentence for each output that was NaN somewhere, unless its name ends with `exempt`."""
     points = result.attrs["points"]
     return [
         f"{key.removesuffix('_nan_count')} gave {count:,} NaN in {points:,} points"
         for key, count in result.attrs.items()
-        if key.endswith("_nan_count") and count
+        if key.endswith("_nan_count")
+        and count
+        and not (exempt and key.endswith(f"{exempt}_nan_count"))
     ]
 
 

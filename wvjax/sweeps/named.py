@@ -11,7 +11,7 @@ from jax import Array
 
 from wvjax.numerics import Range
 from wvjax.sweeps.core.axes import Axis, Static
-from wvjax.sweeps.core.evaluators import CHUNK_ENTRIES, MAX_CHUNK
+from wvjax.sweeps.core.evaluators import Demand
 from wvjax.sweeps.core.grids import Grid, unknown
 from wvjax.sweeps.families import Family, find_family
 from wvjax.sweeps.padding import share_variants
@@ -20,8 +20,6 @@ from wvjax.voting.estimated.weights import RULE_NAMES
 from wvjax.voting.ties import Ties
 
 _CHOICES: dict[str, tuple[str, ...]] = {"rule": RULE_NAMES, "ties": get_args(Ties)}
-# A chunk should end soon enough for the progress bar to move, and for a kill to lose little.
-_CHUNK_SECONDS = 1.0
 _MAX_VARIANTS = 100_000
 _MAX_PADDED = 10**6
 # What the binomial tail of identical experts holds for each point.
@@ -60,13 +58,12 @@ class Named:
         batch = Batch(values, variant, self._family, self._grid.seed)
         return {name: self._evaluate(name, batch) for name in self._names}
 
-    def chunk_size(self) -> int:
+    def demand(self) -> Demand:
         hosts = set(self._hosts.values())
         entries = max(host.experts + host.trials for host in hosts)
         if self._identical:
             entries += _QUADRATURE_ENTRIES
-        by_time = int(_CHUNK_SECONDS / max(map(self._seconds, hosts)))
-        return max(min(MAX_CHUNK, CHUNK_ENTRIES // max(entries, 1), by_time), 1)
+        return Demand(entries, max(map(self._seconds, hosts)))
 
     def describe(self) -> dict[str, Any]:
         return {"quantities": self._names, "family": self._family and self._family.name}

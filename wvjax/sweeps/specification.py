@@ -116,11 +116,14 @@ class _Specification(_Table):
 _KINDS: dict[str, Any] = {"linear": _Linear, "log": _Log, "range": _Range, "random": _Random}
 
 
-def load(path: Path) -> Sweep:
-    """Read and check a specification. Every complaint names the file and the field."""
+def load(path: Path, chunk_size: int | None = None) -> Sweep:
+    """Read and check a specification. Every complaint names the file and the field.
+
+    `chunk_size` serves if the file gives none.
+    """
     try:
         text = _text(path)
-        return _sweep(tomllib.loads(text), text)
+        return _sweep(tomllib.loads(text), text, chunk_size)
     except tomllib.TOMLDecodeError as problem:
         hint = 'names and fractions go in straight quotes, as in "2/3", and decimals take a point'
         raise ValueError(f"{path} is not valid TOML: {problem}; {hint}") from None
@@ -139,7 +142,7 @@ def _text(path: Path) -> str:
     return re.sub(r"\r+\n?", "\n", text).replace("\N{NO-BREAK SPACE}", " ")
 
 
-def _sweep(data: dict[str, Any], text: str) -> Sweep:
+def _sweep(data: dict[str, Any], text: str, chunk_size: int | None) -> Sweep:
     version = data.get("version")
     if isinstance(version, int) and version > VERSION:
         raise ValueError(f"version is {version}, and this wvjax reads {VERSION}; upgrade wvjax")
@@ -156,7 +159,7 @@ def _sweep(data: dict[str, Any], text: str) -> Sweep:
         over=reduce and reduce.over,
         bins=_axis(reduce.bins, ("reduce", "bins")) if reduce and reduce.bins else None,
         seed=given.seed,
-        chunk_size=given.chunk_size,
+        chunk_size=given.chunk_size or chunk_size,
     )
     return Sweep(job, {"source": text})
 

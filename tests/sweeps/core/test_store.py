@@ -21,6 +21,7 @@ from tests import oracle
 from wvjax import RandomCommittees, sweep
 from wvjax.sweeps.core import running, store
 from wvjax.sweeps.core.jobs import Runner
+from wvjax.sweeps.core.reading import open_store
 from wvjax.sweeps.interface import plan
 
 FIXTURE = Path(__file__).parents[2] / "data" / "sweep_format_1.zarr"
@@ -67,11 +68,10 @@ def computed(monkeypatch):
 def stop_at_write(monkeypatch, count, problem):
     calls, write = [], store.Store.write
 
-    def failing(*arguments):
-        calls.append(None)
-        if len(calls) == count:
+    def failing(self, name, *arguments):
+        if name not in AXES and (calls.append(name) or len(calls) == count):
             raise problem
-        write(*arguments)
+        write(self, name, *arguments)
 
     monkeypatch.setattr(store.Store, "write", failing)
 
@@ -89,7 +89,7 @@ def test_xarray_alone_opens_a_store_and_finds_its_origin(whole):
 
 
 def test_format_version_1_still_opens():
-    result = store.open_store(FIXTURE)
+    result = open_store(FIXTURE)
     assert (result.attrs["format_version"], result.attrs["complete"]) == (1, True)
     assert result.error.dims == ("p", "n")
     assert result.ties == "split"
@@ -159,17 +159,14 @@ import sys, jax
 jax.config.update("jax_num_cpu_devices", 3)
 from tests.sweeps.core.test_store import *
 
-used, start = set(), Runner.__init__
-def watched(self, job):
-    start(self, job)
-    compiled = self._compiled
-    self.outputs
+used, executable = set(), Runner._executable
+def watched(*choice):
     def call(*arguments):
-        results = compiled(*arguments)
+        results = executable(*choice)(*arguments)
         used.update(*(result.devices() for result in results.values()))
         return results
-    self._compiled = call
-Runner.__init__ = watched
+    return call
+Runner._executable = watched
 print(*extremes_in_bits(), len(used), flush=True)
 
 running._SAVE_SECONDS, save = -1, store.Store.save
@@ -322,6 +319,17 @@ def test_a_store_from_another_release_is_not_continued(changes, message, whole, 
     (folder / "zarr.json").write_text(json.dumps(root))
     with pytest.raises(ValueError, match=message):
         sweep(wave, AXES, out=folder, chunk_size=4)
+
+
+def test_a_disk_without_locks_is_explained_but_a_complete_store_opens(whole, tmp_path, monkeypatch):
+    def no_locks(descriptor, operation):
+        raise OSError(errno.ENOLCK, os.strerror(errno.ENOLCK))
+
+    monkeypatch.setattr("fcntl.flock", no_locks)
+    with pytest.raises(ValueError, match=r"no file locks.*local disk"):
+        sweep(wave, AXES, out=tmp_path / "new" / "store")
+    assert not list(tmp_path.iterdir())
+    assert sweep(wave, AXES, out=whole / "stored").attrs["complete"]
 
 
 def test_nan_results_are_counted_across_a_resumption(tmp_path, monkeypatch):

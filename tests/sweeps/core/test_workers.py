@@ -1,15 +1,19 @@
-"""A cluster gives the bits that one device gives."""
+"""Cores and clusters share the work, and give the bits that one device gives."""
 
 import os
 import signal
 import socket
+import threading
 
+import jax
 import jax.numpy as jnp
 import numpy as np
 import pytest
 
 from wvjax import RandomCommittees, sweep
-from wvjax.sweeps.core import running, workers
+from wvjax.sweeps.core import origin, running, workers
+from wvjax.sweeps.core.jobs import Runner
+from wvjax.sweeps.interface import plan
 
 
 def test_a_scheduler_that_does_not_answer_is_named(tmp_path, monkeypatch):
@@ -46,6 +50,48 @@ def test_named_quantities_on_a_cluster_found_by_its_address(client):
     axes = {"low": [0.55, 0.6, 0.7], "high": 0.9, "n": [2, 3]}
     there = sweep("potential", axes, chunk_size=2, scheduler=client.scheduler.address)
     assert there.identical(sweep("potential", axes, chunk_size=2))
+
+
+def test_a_worker_with_other_versions_is_refused(client, tmp_path, monkeypatch):
+    ours = origin.versions(*origin.MUST_MATCH) | {"jax": "0.0.1"}
+    with monkeypatch.context() as patch:
+        patch.setattr(workers, "versions", lambda *packages: ours)
+        with pytest.raises(ValueError, match=r"jax is .* on the Dask worker tcp.*0\.0\.1 here"):
+            sweep(lambda x: x, {"x": [1]}, out=tmp_path / "store", scheduler=client)
+    assert not list(tmp_path.iterdir())
+    # A worker that joins later meets only the check within each task.
+    monkeypatch.setattr(workers, "_own_versions", lambda: ours)
+    with pytest.raises(ValueError, match="install the same versions"):
+        sweep(lambda x: x, {"x": [1]}, scheduler=client)
+
+
+def test_workers_draw_as_the_client_does_and_leave_the_gpu_free(client):
+    def noise(k):
+        return jax.random.uniform(jax.random.key(k), (3,))
+
+    with jax.threefry_partitionable(False):
+        there = sweep(noise, {"k": range(8)}, chunk_size=1, scheduler=client)
+        assert there.noise[7].values.tolist() == noise(7).tolist()
+    assert there.noise[7].values.tolist() != noise(7).tolist()
+    assert "false" in client.run(os.getenv, "XLA_PYTHON_CLIENT_PREALLOCATE").values()
+
+
+def test_every_core_gets_a_chunk_at_once(monkeypatch):
+    together, compute = threading.Barrier(6), Runner.compute
+
+    def meeting(self, chunk, device):
+        if chunk < together.parties:
+            together.wait(timeout=120)
+        return compute(self, chunk, device)
+
+    monkeypatch.setattr(workers, "cores", lambda: together.parties)
+    monkeypatch.setattr(Runner, "compute", meeting)
+    assert sweep(lambda x: x, {"x": range(9)}, chunk_size=1).value.values.tolist() == [*range(9)]
+
+
+def test_a_short_grid_of_costly_points_is_cut_for_many_cores():
+    assert plan("error", {"p": RandomCommittees(512, 36)}).tiling.chunks >= 64
+    assert plan("error", {"p": RandomCommittees(512, 3)}).tiling.chunks == 1
 
 
 def test_a_worker_killed_midway_changes_nothing(client, tmp_path, monkeypatch):

@@ -1,11 +1,16 @@
 """How far a sweep has come. Chunks are taken in order, so this is all that resuming needs."""
 
+import zipfile
 from dataclasses import dataclass, field
+from pathlib import Path
 from typing import IO
 
 import numpy as np
 
 from wvjax.sweeps.core.reductions import Summary, merge
+
+# A subgroup of a store, which readers of the root pass over. It goes when the sweep is complete.
+PROGRESS = "__progress"
 
 
 @dataclass(frozen=True)
@@ -43,3 +48,15 @@ class Checkpoint:
                     case ["pending", name, statistic]:
                         checkpoint.pending.setdefault(name, {})[statistic] = array
         return checkpoint
+
+
+def checkpoint_file(folder: Path) -> Path:
+    return folder / PROGRESS / "tally.npz"
+
+
+def read_checkpoint(folder: Path) -> Checkpoint | None:
+    try:
+        with checkpoint_file(folder).open("rb") as file:
+            return Checkpoint.load(file)
+    except (FileNotFoundError, ValueError, EOFError, KeyError, zipfile.BadZipFile):
+        return None  # With no checkpoint to trust, every chunk is computed again.

@@ -2,20 +2,42 @@
 
 import inspect
 from collections.abc import Callable, Hashable, Mapping
-from typing import Any, Protocol
+from typing import Any, NamedTuple, Protocol
 
 import jax
 import jax.numpy as jnp
 from jax import Array
 
-from wvjax.engine.jaxprs.compiling import cost_of
+from wvjax.engine.jaxprs.compiling import cost_of, equations_in
 from wvjax.sweeps.core.axes import Static
 from wvjax.sweeps.core.grids import Grid
 
-MAX_CHUNK = 2**18
-# Entries of the largest array in a chunk, and operations in it, that a default chunk stays within.
+_MAX_CHUNK = 2**18
+# Entries of the largest array in a chunk that a default chunk stays within.
 CHUNK_ENTRIES = 2**22
-_CHUNK_OPERATIONS = 2**30
+# A chunk should end soon enough for the progress bar to move, and for a kill to lose little.
+_LONGEST_SECONDS = 1.0
+# A sweep is cut into this many chunks for the cores to share, unless they would be very short.
+# The number of cores plays no part, since it would then change the result's last bits.
+_SHARES = 256
+_SHORTEST_SECONDS = 0.02
+_OPERATION_SECONDS = 1e-9
+# A guess at the passes of a `while` loop, whose length cannot be known.
+_PASSES = 100
+
+
+class Demand(NamedTuple):
+    """What one point takes, roughly: the entries of its largest array, and its time on a core."""
+
+    entries: int
+    seconds: float
+
+
+def default_chunk_size(demand: Demand, points: int) -> int:
+    """How many points fit in a little memory and time, and still leave work for every core."""
+    seconds = min(max(points * demand.seconds / _SHARES, _SHORTEST_SECONDS), _LONGEST_SECONDS)
+    by_time = int(seconds / demand.seconds)
+    return max(min(_MAX_CHUNK, CHUNK_ENTRIES // max(demand.entries, 1), by_time), 1)
 
 
 class Evaluator(Protocol):
@@ -31,8 +53,8 @@ class Evaluator(Protocol):
     def evaluate(self, variant: Any, points: Mapping[str, Array]) -> dict[str, Array]:
         """Every array, given or returned, has a leading axis of the batch's length or of 1."""
 
-    def chunk_size(self) -> int:
-        """How many points fit in a little memory and time."""
+    def demand(self) -> Demand:
+        """What a point takes in the costliest variant."""
 
     def describe(self) -> dict[str, Any] | None:
         """JSON data that fixes the results, or None if only the traced code can say."""
@@ -61,18 +83,20 @@ class Pointwise:
         results: dict[str, Array] = mapped(varied)
         return results
 
-    def chunk_size(self) -> int:
+    def demand(self) -> Demand:
         point = {
             name: jax.ShapeDtypeStruct(axis.entries, axis.sample().dtype)
             for name, axis in self._grid.axes.items()
             if name not in self.stepped
         }
-        size = MAX_CHUNK
+        entries, operations = 1, 1
         for positions in self._grid.positions(self.stepped):
-            cost = cost_of(self._one.trace(self.variant(positions), point).jaxpr.jaxpr)
-            by_time = _CHUNK_OPERATIONS // max(cost.operations, 1)
-            size = min(size, CHUNK_ENTRIES // cost.largest_array, by_time)
-        return max(size, 1)
+            jaxpr = self._one.trace(self.variant(positions), point).jaxpr.jaxpr
+            cost = cost_of(jaxpr)
+            loops = any(equation.primitive.name == "while" for equation in equations_in(jaxpr))
+            entries = max(entries, cost.largest_array)
+            operations = max(operations, cost.operations * (_PASSES if loops else 1))
+        return Demand(entries, operations * _OPERATION_SECONDS)
 
     def describe(self) -> None:
         return None

@@ -1,11 +1,13 @@
 """One sweep, planned: its chunks, its compiled code, and what identifies it."""
 
+import collections
+import contextlib
 import functools
 import hashlib
 import math
 import threading
 from collections.abc import Hashable, Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import Any
 
 import jax
@@ -14,23 +16,40 @@ import numpy as np
 from jax import Array, lax
 from jax.extend.core import Literal
 
-from wvjax.engine.jaxprs.compiling import equations_in
+from wvjax.engine.jaxprs.compiling import cost_of, equations_in
 from wvjax.numerics.arguments import check_whole
 from wvjax.sweeps.core.axes import MAX_COUNT, Static
-from wvjax.sweeps.core.evaluators import CHUNK_ENTRIES, Evaluator
+from wvjax.sweeps.core.evaluators import CHUNK_ENTRIES, Evaluator, default_chunk_size
 from wvjax.sweeps.core.grids import Grid, Tiling, tile
 from wvjax.sweeps.core.reductions import Reduction, Summary
+
+# About how many arrays of its largest size a chunk holds at once.
+_LIVE_ARRAYS = 8
 
 
 @dataclass(frozen=True)
 class Job:
-    """All that a worker needs. It can be pickled."""
+    """All that a worker needs. It can be pickled.
+
+    The settings of `jax.random` are those of the thread that planned it, wherever it runs.
+    """
 
     evaluator: Evaluator
     grid: Grid
     reduction: Reduction | None
     chunk_size: int
     tiling: Tiling
+    generator: str = field(default_factory=lambda: jax.default_prng_impl.value)
+    partitionable: bool = field(default_factory=lambda: jax.threefry_partitionable.value)
+
+    @contextlib.contextmanager
+    def settings(self) -> Iterator[None]:
+        with (
+            jax.enable_x64(True),
+            jax.default_prng_impl(self.generator),
+            jax.threefry_partitionable(self.partitionable),
+        ):
+            yield
 
 
 def make_job(
@@ -38,7 +57,7 @@ def make_job(
 ) -> Job:
     if chunk_size is None:
         with jax.enable_x64(True):
-            chunk_size = evaluator.chunk_size()
+            chunk_size = default_chunk_size(evaluator.demand(), grid.points)
     check_whole("chunk_size", chunk_size, 1, MAX_COUNT)
     tiling = tile(
         grid,
@@ -57,8 +76,11 @@ class Runner:
         self.job = job
         self._compiled = jax.jit(functools.partial(_evaluate_chunk, job), static_argnums=0)
         self._tables: dict[Any, dict[str, Array]] = {}
+        self._executables: dict[tuple[Hashable, Any], Any] = {}
         # Two threads that met a new variant together would each compile it.
-        self._dispatching = threading.Lock()
+        self._compiling = collections.defaultdict[Hashable, threading.Lock](threading.Lock)
+        # A user's function is traced by one thread at a time.
+        self._tracing = threading.Lock()
 
     @functools.cached_property
     def outputs(self) -> dict[str, tuple[int, ...]]:
@@ -74,6 +96,12 @@ class Runner:
                     f"gave {shapes[0]} and {other}"
                 )
         return shapes[0]
+
+    @functools.cached_property
+    def chunk_bytes(self) -> int:
+        """A rough estimate of the memory that one chunk takes while it is computed."""
+        largest = max(cost_of(traced.jaxpr.jaxpr).largest_array for traced in self._traces)
+        return 8 * _LIVE_ARRAYS * largest
 
     def specification(self) -> dict[str, Any]:
         """JSON data that two sweeps share only if one may resume the other."""
@@ -93,9 +121,19 @@ class Runner:
         stepped = {name: job.grid.dimension_of(name) for name in job.evaluator.stepped}
         variant = job.evaluator.variant({name: region[key].start for name, key in stepped.items()})
         starts = [span.start for span in region.values()]
-        with jax.enable_x64(True), self._dispatching:
-            results = self._compiled(variant, *self._arguments(starts, device))
+        with job.settings():
+            arguments = self._arguments(starts, device)
+            results = self._executable(variant, device, arguments)(*arguments)
         return {name: self._summary(np.asarray(x), region) for name, x in results.items()}
+
+    def _executable(self, variant: Hashable, device: Any, arguments: tuple[Any, ...]) -> Any:
+        key = variant, device
+        with self._compiling[key]:
+            if key not in self._executables:
+                with self._tracing:
+                    lowered = self._compiled.trace(variant, *arguments).lower()
+                self._executables[key] = lowered.compile()
+        return self._executables[key]
 
     def _summary(self, flat: np.ndarray, region: dict[str, slice]) -> Summary:
         tiling = self.job.tiling
@@ -117,7 +155,7 @@ class Runner:
     def _traces(self) -> list[Any]:
         evaluator, grid = self.job.evaluator, self.job.grid
         variants = dict.fromkeys(map(evaluator.variant, grid.positions(evaluator.stepped)))
-        with jax.enable_x64(True):
+        with self.job.settings():
             arguments = self._arguments([0] * len(grid.dimensions), jax.local_devices()[0])
             return [self._compiled.trace(variant, *arguments) for variant in variants]
 
@@ -127,11 +165,12 @@ class Runner:
         It cannot see into a callback, so a function with one has none.
         """
         equations = (x for traced in self._traces for x in equations_in(traced.jaxpr.jaxpr))
-        if any(x.primitive.name in ("pure_callback", "io_callback") for x in equations):
+        called = {x.primitive.name for x in equations} - {"debug_callback"}
+        if any(name.endswith("_callback") for name in called):
             return None
         digest = hashlib.sha256()
         for traced in self._traces:
-            with jax.enable_x64(True):
+            with self.job.settings():
                 digest.update(traced.lower().as_text().encode())
             # JAX may pass large constants as arguments, and leave them out of the text.
             for constant in _constants(traced.jaxpr):

@@ -1,7 +1,7 @@
 """The labelled arrays of a result: their names and shapes, and how summaries fill them."""
 
 import math
-from collections.abc import Callable, Iterator
+from collections.abc import Callable
 from dataclasses import dataclass
 from typing import Any
 
@@ -10,6 +10,7 @@ import numpy as np
 from wvjax.sweeps.core.axes import Axis, Listed, Static
 from wvjax.sweeps.core.jobs import Job
 from wvjax.sweeps.core.reductions import EXTREMES, NOWHERE, Summary
+from wvjax.sweeps.core.threads import cores, in_threads
 
 # Entries of a coordinate that are made, and stored, in one piece.
 _COORDINATE_PIECE = 2**20
@@ -66,16 +67,30 @@ class Layout:
     def bytes(self) -> int:
         return sum(v.pieces * v.piece_bytes for v in self.variables.values())
 
-    def labels(self) -> Iterator[tuple[str, tuple[slice, ...], np.ndarray]]:
-        """Every coordinate's values, a piece at a time."""
-        for name, axis in self._labels.items():
-            variable = self.coordinates[name]
+    def write_labels(self, write: Callable[[str, tuple[slice, ...], np.ndarray], None]) -> None:
+        """Hand every coordinate's values to `write`, a piece at a time, from several threads.
+
+        Random committees are labels too, and outweigh the results that they label.
+        """
+
+        def write_piece(piece: tuple[str, int]) -> None:
+            name, start = piece
+            axis, variable = self._labels[name], self.coordinates[name]
             if not variable.shape:
-                yield name, (), axis.take(np.zeros(1, int)).reshape(())
-                continue
-            for start in range(0, len(axis), variable.chunks[0]):
-                stop = min(start + variable.chunks[0], len(axis))
-                yield name, (slice(start, stop),), axis.take(np.arange(start, stop))
+                write(name, (), axis.take(np.zeros(1, int)).reshape(()))
+                return
+            # The last piece is made at full length, so that all share one compilation.
+            index = np.minimum(start + np.arange(variable.chunks[0]), len(axis) - 1)
+            stop = index[-1] + 1
+            write(name, (slice(start, stop),), axis.take(index)[: stop - start])
+
+        pieces = (
+            (name, start)
+            for name, variable in self.coordinates.items()
+            for start in range(0, len(self._labels[name]), max(variable.chunks[:1], default=1))
+        )
+        for _ in in_threads(write_piece, pieces, cores() + 1):
+            pass
 
     def block(self, summaries: dict[str, Summary]) -> dict[str, np.ndarray]:
         """Each result's values over the cells that these finished summaries cover."""

@@ -1,7 +1,6 @@
 """A sweep from start to end: compute the chunks in order, and put each block in its place."""
 
 import contextlib
-import os
 import time
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
@@ -9,10 +8,11 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 
 from wvjax.progress import progress_bar
-from wvjax.sweeps.core import store, workers
+from wvjax.sweeps.core import origin, store, workers
 from wvjax.sweeps.core.checkpoint import Checkpoint
 from wvjax.sweeps.core.jobs import Job, Runner
 from wvjax.sweeps.core.layout import Layout
+from wvjax.sweeps.core.threads import physical_memory
 
 if TYPE_CHECKING:
     import xarray
@@ -30,7 +30,7 @@ class Sweep:
         self.layout = Layout(job, self._runner.outputs)
 
     def attributes(self) -> dict[str, Any]:
-        recorded = store.attributes(self._runner.specification())
+        recorded = origin.attributes(self._runner.specification())
         return recorded | {"points": self.job.grid.points} | self._notes
 
     def points_done(self, out: Path) -> int:
@@ -41,16 +41,21 @@ class Sweep:
     def run(
         self, out: Path | None = None, *, scheduler: Any = None, progress: bool = True
     ) -> "xarray.Dataset":
-        link = contextlib.nullcontext() if scheduler is None else workers.connected(scheduler)
-        with link as client:
-            if out is None:
+        if out is None:
+            with workers.connected(scheduler) as client:
                 memory = _Memory(self.layout, self.attributes())
                 self._fill(memory, client, progress)
-                return memory.dataset()
-            with store.writing(out, self.layout, self.attributes()) as target:
+            return memory.dataset()
+        from wvjax.sweeps.core.reading import open_store  # Zarr is slow to import.
+
+        if not store.is_complete(out, self.attributes()):
+            with (
+                workers.connected(scheduler) as client,
+                store.writing(out, self.layout, self.attributes()) as target,
+            ):
                 if not target.complete:
                     self._fill(target, client, progress)
-        return store.open_store(out)
+        return open_store(out)
 
     def _fill(self, target: "store.Store | _Memory", client: Any, show: bool) -> None:
         tiling, checkpoint = self.job.tiling, target.start
@@ -94,15 +99,14 @@ class _Memory:
     """Takes a store's place when there is no folder."""
 
     def __init__(self, layout: Layout, attributes: dict[str, Any]) -> None:
-        if layout.bytes > _physical_memory() // 2:
+        if layout.bytes > physical_memory() // 2:
             raise ValueError(
                 f"the result takes {store.in_words(layout.bytes)}, over half of this machine's "
                 "memory; write it to a folder with out, or reduce over an axis"
             )
         self.start, self._layout, self._attributes = Checkpoint(), layout, attributes
         self._arrays = {name: np.empty(v.shape, v.dtype) for name, v in layout.variables.items()}
-        for name, region, values in layout.labels():
-            self.write(name, region, values)
+        layout.write_labels(self.write)
 
     def write(self, name: str, region: tuple[slice, ...], values: np.ndarray) -> None:
         self._arrays[name][region or ...] = values
@@ -121,9 +125,3 @@ class _Memory:
             for group in (self._layout.results, self._layout.coordinates)
         )
         return xarray.Dataset(results, coordinates, self._attributes)
-
-
-def _physical_memory() -> int:
-    if not hasattr(os, "sysconf"):
-        return 2**63
-    return os.sysconf("SC_PAGE_SIZE") * os.sysconf("SC_PHYS_PAGES")

@@ -6,88 +6,21 @@ arrays; then the checkpoint, which only ever counts chunks that are already writ
 
 import contextlib
 import errno
-import importlib.metadata
-import json
 import os
 import re
 import shutil
 import warnings
-import zipfile
 from collections.abc import Iterator
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import numpy as np
 
-from wvjax.sweeps.core.checkpoint import Checkpoint
+from wvjax.sweeps.core.checkpoint import PROGRESS, Checkpoint, checkpoint_file, read_checkpoint
 from wvjax.sweeps.core.layout import Layout
+from wvjax.sweeps.core.origin import check_same, recorded_in
 
-if TYPE_CHECKING:
-    import xarray
-
-FORMAT = "wvjax-sweep"
-FORMAT_VERSION = 1
-# A subgroup, which readers of the root pass over. It goes when the sweep is complete.
-_PROGRESS = "__progress"
 _FILE_BLOCK = 4096
-# Another release of these could round, or draw, differently.
-_MUST_MATCH = ("wvjax", "jax", "jaxlib")
-
-
-def attributes(specification: dict[str, Any]) -> dict[str, Any]:
-    """What a result records of its origin."""
-    versions = {name: _version(name) for name in (*_MUST_MATCH, "numpy", "xarray", "zarr")}
-    return {
-        "format": FORMAT,
-        "format_version": FORMAT_VERSION,
-        "specification": json.dumps(specification),
-        "seed": specification["seed"],
-        "chunk_size": specification["chunk_size"],
-        "versions": json.dumps(versions),
-        "complete": False,
-    }
-
-
-def _version(package: str) -> str:
-    try:
-        return importlib.metadata.version(package)
-    except importlib.metadata.PackageNotFoundError:
-        return "not installed"
-
-
-def open_store(path: str | os.PathLike[str]) -> "xarray.Dataset":
-    """A store's dataset, read on demand."""
-    import xarray
-
-    folder = Path(path)
-    if not folder.exists():
-        raise ValueError(f"{folder} does not exist")
-    if not (recorded := _recorded(folder)):
-        raise ValueError(f"{folder} does not hold a sweep")
-    if not (recorded.get("complete") or _checkpoint_file(folder).exists()):
-        raise ValueError(f"the sweep in {folder} has no results yet; run it again to resume it")
-    dataset: xarray.Dataset = xarray.open_zarr(folder, chunks=None)
-    return dataset
-
-
-def _recorded(folder: Path) -> dict[str, Any] | None:
-    try:
-        recorded = json.loads((folder / "zarr.json").read_bytes())["attributes"]
-        if recorded["format"] != FORMAT:
-            return None
-        version = recorded["format_version"]
-    except (FileNotFoundError, NotADirectoryError, ValueError, LookupError, TypeError):
-        return None
-    if version != FORMAT_VERSION:
-        raise ValueError(
-            f"{folder} has format version {version}, and this wvjax knows {FORMAT_VERSION}; "
-            "upgrade wvjax"
-        )
-    return dict(recorded)
-
-
-def _checkpoint_file(folder: Path) -> Path:
-    return folder / _PROGRESS / "tally.npz"
 
 
 def _is_draft(path: Path) -> bool:
@@ -106,12 +39,12 @@ def disk_bytes(layout: Layout) -> int:
 def check_folder(folder: Path, layout: Layout, wanted: dict[str, Any]) -> Checkpoint | None:
     """Refuse a folder that cannot take this sweep, and touch nothing. None means a fresh start."""
     _check_names(layout)
-    recorded, checkpoint = _recorded(folder), None
+    recorded, checkpoint = recorded_in(folder), None
     if recorded:
-        _check_same(folder, recorded, wanted)
+        check_same(folder, recorded, wanted)
         if recorded["complete"]:
             return Checkpoint(layout.job.tiling.chunks)
-        checkpoint = _read_checkpoint(folder)
+        checkpoint = read_checkpoint(folder)
     elif folder.exists() and not folder.is_dir():
         raise ValueError(f"{folder} is a file; the store needs a new or empty folder")
     elif folder.exists() and not all(map(_is_draft, folder.iterdir())):
@@ -126,6 +59,15 @@ def check_folder(folder: Path, layout: Layout, wanted: dict[str, Any]) -> Checkp
             "free; shorten an axis, or reduce over one"
         )
     return checkpoint
+
+
+def is_complete(folder: Path, wanted: dict[str, Any]) -> bool:
+    """Whether the folder holds all of this sweep. It needs no lock: nobody writes there again."""
+    recorded = recorded_in(folder)
+    if not (recorded and recorded["complete"]):
+        return False
+    check_same(folder, recorded, wanted)
+    return True
 
 
 def _check_names(layout: Layout) -> None:
@@ -145,56 +87,16 @@ def in_words(size: int) -> str:
     return decimal(size)
 
 
-def _read_checkpoint(folder: Path) -> Checkpoint | None:
-    try:
-        with _checkpoint_file(folder).open("rb") as file:
-            return Checkpoint.load(file)
-    except (FileNotFoundError, ValueError, EOFError, KeyError, zipfile.BadZipFile):
-        return None  # With no checkpoint to trust, every chunk is computed again.
-
-
-def _check_same(folder: Path, recorded: dict[str, Any], wanted: dict[str, Any]) -> None:
-    old, new = (json.loads(x["specification"]) for x in (recorded, wanted))
-    if changed := _differences(old, new):
-        changed = [name for name in changed if name != "chunk_shape"] or changed
-        named = ", ".join("the function" if name == "fingerprint" else name for name in changed)
-        raise ValueError(
-            f"{folder} holds a different sweep (it differs in {named}); choose another folder"
-        )
-    if "fingerprint" in new and new["fingerprint"] is None:
-        raise ValueError(
-            f"the function uses a callback, so there is no telling whether it is the one that "
-            f"wrote {folder}; choose another folder, or read that one with xarray.open_zarr"
-        )
-    old, new = (json.loads(x["versions"]) for x in (recorded, wanted))
-    for name in () if recorded["complete"] else _MUST_MATCH:
-        if old[name] != new[name]:
-            raise ValueError(
-                f"{folder} was begun with {name} {old[name]}, and this is {new[name]}; "
-                "resume it with that version, or choose another folder"
-            )
-
-
-def _differences(old: dict[str, Any], new: dict[str, Any]) -> list[str]:
-    names = []
-    for key in old | new:
-        before, after = old.get(key), new.get(key)
-        if isinstance(before, dict) and isinstance(after, dict) and key in ("axes", "reduce"):
-            names += [f"{key}.{name}" for name in _differences(before, after)]
-        elif before != after:
-            names.append(key)
-    return names
-
-
 class Store:
     """The writer's side. Get one from `writing`."""
 
     def __init__(self, folder: Path, layout: Layout, wanted: dict[str, Any]) -> None:
         import zarr
 
-        self._folder = folder
         checkpoint = check_folder(folder, layout, wanted)
-        recorded = _recorded(folder)
+        # Zarr takes a Path, unlike a string, for a plain folder.
+        self._folder = folder = folder.resolve()
+        recorded = recorded_in(folder)
         self.complete = bool(recorded and recorded["complete"])
         self.start = checkpoint or Checkpoint()
         if self.complete:
@@ -210,10 +112,10 @@ class Store:
         self._arrays[name][region] = values
 
     def save(self, checkpoint: Checkpoint) -> None:
-        draft = _checkpoint_file(self._folder).with_suffix(".partial")
+        draft = checkpoint_file(self._folder).with_suffix(".partial")
         with draft.open("wb") as file:
             checkpoint.dump(file)
-        draft.replace(_checkpoint_file(self._folder))
+        draft.replace(checkpoint_file(self._folder))
 
     def finish(self, closing: dict[str, Any]) -> None:
         import zarr
@@ -221,18 +123,18 @@ class Store:
         # The root's file holds both its attributes and the consolidated metadata, so neither ages.
         with _consolidating():
             zarr.open_group(self._folder, mode="r+").update_attributes(closing)
-        shutil.rmtree(self._folder / _PROGRESS)
+        shutil.rmtree(self._folder / PROGRESS)
 
     def _create(self, layout: Layout, wanted: dict[str, Any]) -> None:
         import zarr
 
-        shutil.rmtree(self._folder / _PROGRESS, ignore_errors=True)
-        if not _recorded(self._folder):
+        shutil.rmtree(self._folder / PROGRESS, ignore_errors=True)
+        if not recorded_in(self._folder):
             labels = [name for name, v in layout.coordinates.items() if list(v.sizes) != [name]]
             extra = {"coordinates": " ".join(labels)} if labels else {}
             zarr.create_group(self._folder, zarr_format=3, attributes=wanted | extra)
         root = zarr.open_group(self._folder, mode="r+", use_consolidated=False)
-        arrays = {
+        self._arrays = {
             name: root.create_array(
                 name,
                 shape=variable.shape,
@@ -245,11 +147,10 @@ class Store:
             )
             for name, variable in layout.variables.items()
         }
-        for name, region, values in layout.labels():
-            arrays[name][region] = values
+        layout.write_labels(self.write)
         with _consolidating():
             zarr.consolidate_metadata(self._folder)
-        zarr.create_group(self._folder / _PROGRESS, zarr_format=3)
+        zarr.create_group(self._folder / PROGRESS, zarr_format=3)
         self.save(Checkpoint())
 
 
@@ -263,11 +164,10 @@ def _consolidating() -> Iterator[None]:
 
 @contextlib.contextmanager
 def writing(folder: Path, layout: Layout, wanted: dict[str, Any]) -> Iterator[Store]:
-    """Be the one writer of a new, unfinished or complete store of this very sweep."""
+    """Be the one writer of a store of this very sweep, which is made if it is new."""
     if not folder.is_dir():
         check_folder(folder, layout, wanted)
     try:
-        folder.mkdir(parents=True, exist_ok=True)
         with _locked(folder):
             yield Store(folder, layout, wanted)
     except OSError as problem:
@@ -285,12 +185,23 @@ def _locked(folder: Path) -> Iterator[None]:
         raise ValueError("writing a store needs POSIX file locks; on Windows, use WSL")
     import fcntl
 
+    made = [path for path in (folder, *folder.parents) if not path.exists()]
+    folder.mkdir(parents=True, exist_ok=True)
     descriptor = os.open(folder, os.O_RDONLY)
     try:
         try:
             fcntl.flock(descriptor, fcntl.LOCK_EX | fcntl.LOCK_NB)
         except BlockingIOError:
             raise ValueError(f"another sweep is writing to {folder}; wait for it to end") from None
+        except OSError as problem:
+            for path in made:
+                with contextlib.suppress(OSError):
+                    path.rmdir()
+            raise ValueError(
+                f"the disk that holds {folder} has no file locks (flock: {problem.strerror}), so "
+                "a second writer could not be kept out; write the store to a local disk, and "
+                "move it afterwards"
+            ) from None
         yield
     finally:
         os.close(descriptor)

@@ -1,21 +1,24 @@
 """Where chunks are computed: on this machine's devices, or on a Dask cluster."""
 
-import collections
 import contextlib
 import functools
+import importlib.metadata
 import itertools
-from collections.abc import Callable, Generator, Iterator
-from concurrent.futures import ThreadPoolExecutor
+import os
+from collections.abc import Generator, Iterator, Mapping
 from typing import Any
 
 import jax
+import jaxlib
 
 from wvjax.sweeps.core.jobs import Runner
+from wvjax.sweeps.core.origin import MUST_MATCH, versions
 from wvjax.sweeps.core.reductions import Summary
+from wvjax.sweeps.core.threads import cores, in_order, in_threads, physical_memory
 
 Results = Generator[dict[str, Summary], None, None]
 
-# Chunks under way for each device or thread, so that none waits while another chunk is written.
+# Chunks under way on each accelerator, so that none waits while another chunk is summed up.
 _AHEAD = 2
 # Finished chunks wait their turn on the workers, and come to this process one at a time.
 _AHEAD_ON_CLUSTER = 4
@@ -25,12 +28,14 @@ _CONNECT_SECONDS = 10
 def on_devices(runner: Runner, chunks: range) -> Results:
     """Deal the chunks out to the devices. Each runs the same code, so the bits are the same."""
     devices = jax.local_devices()
-    with ThreadPoolExecutor(_AHEAD * len(devices), "wvjax-sweep") as pool:
-        yield from _in_order(
-            lambda chunk: pool.submit(runner.compute, chunk, devices[chunk % len(devices)]),
-            chunks,
-            lambda: _AHEAD * len(devices),
-        )
+    threads = _AHEAD * len(devices)
+    if devices[0].platform == "cpu":
+        # XLA runs a loop on one core, but runs side by side what different threads hand to it.
+        affordable = physical_memory() // 2 // runner.chunk_bytes
+        threads = max(min(max(cores(), len(devices)) + 1, affordable), 1)
+    return in_threads(
+        lambda chunk: runner.compute(chunk, devices[chunk % len(devices)]), chunks, threads
+    )
 
 
 def on_cluster(runner: Runner, chunks: range, client: Any) -> Results:
@@ -40,15 +45,15 @@ def on_cluster(runner: Runner, chunks: range, client: Any) -> Results:
 
     # Scattered data would die with its worker. A task's result is made again by the scheduler.
     job = client.submit(bytes, pickle.dumps(runner.job), pure=False)
-    turns = itertools.count()
+    turns, wanted = itertools.count(), _own_versions()
 
     @functools.lru_cache(maxsize=1)
     def window(_period: int) -> int:
         return _AHEAD_ON_CLUSTER * max(sum(map(int, client.nthreads().values())), 1)
 
     try:
-        yield from _in_order(
-            lambda chunk: client.submit(_compute, job, chunk, pure=False, priority=-chunk),
+        yield from in_order(
+            lambda chunk: client.submit(_compute, job, chunk, wanted, pure=False, priority=-chunk),
             chunks,
             lambda: window(next(turns) // 32),  # Workers come and go.
         )
@@ -60,42 +65,73 @@ def on_cluster(runner: Runner, chunks: range, client: Any) -> Results:
 
 @contextlib.contextmanager
 def connected(scheduler: Any) -> Iterator[Any]:
-    """A client for an address, closed afterwards; or the caller's own client, left open."""
+    """A client for an address, closed afterwards; the caller's own client, left open; or None."""
+    if scheduler is None:
+        yield None
+        return
+    with _client(scheduler) as client:
+        _check_workers(client)
+        yield client
+
+
+def share_the_gpu() -> None:
+    """Take a GPU's memory as it is needed, unless the user has chosen otherwise.
+
+    By default JAX takes three quarters at its first use, which starves the next process there.
+    """
+    if not {"XLA_PYTHON_CLIENT_MEM_FRACTION", "XLA_CLIENT_MEM_FRACTION"} & set(os.environ):
+        os.environ.setdefault("XLA_PYTHON_CLIENT_PREALLOCATE", "false")
+
+
+def _client(scheduler: Any) -> Any:
     try:
         from distributed import Client
     except ImportError:
         raise ValueError("a cluster needs Dask: pip install 'wvjax[cluster]'") from None
     if isinstance(scheduler, Client):
-        yield scheduler
-        return
+        return contextlib.nullcontext(scheduler)
     if not (isinstance(scheduler, str) and scheduler):
         raise ValueError(f"scheduler must be an address or a distributed.Client, not {scheduler!r}")
     try:
-        client = Client(scheduler, timeout=_CONNECT_SECONDS, set_as_default=False)
+        return Client(scheduler, timeout=_CONNECT_SECONDS, set_as_default=False)
     except (OSError, ValueError) as problem:
         raise ValueError(f"no Dask scheduler answers at {scheduler}: {problem}") from None
-    with client:
-        yield client
 
 
-def _in_order(submit: Callable[[int], Any], chunks: range, window: Callable[[], int]) -> Results:
-    """Results in the chunks' order, whoever finishes first: sums then round the same every time."""
-    waiting: collections.deque[Any] = collections.deque()
-    try:
-        for chunk in chunks:
-            waiting.append(submit(chunk))
-            while len(waiting) > window():
-                yield waiting.popleft().result()
-        while waiting:
-            yield waiting.popleft().result()
-    finally:
-        for future in waiting:
-            future.cancel()
+def _check_workers(client: Any) -> None:
+    """Ask with the standard library alone, since a worker may have another wvjax, or none."""
+    for package, wanted in versions(*MUST_MATCH).items():
+        answers = client.run(importlib.metadata.version, package, on_error="return")
+        for address, answer in answers.items():
+            missing = isinstance(answer, importlib.metadata.PackageNotFoundError)
+            # Any other failure is that of a worker that has just died.
+            if missing or isinstance(answer, str):
+                _check_version(address, package, "not installed" if missing else answer, wanted)
 
 
-def _compute(job: bytes, chunk: int) -> dict[str, Summary]:
+def _check_version(address: str, package: str, found: str, wanted: str) -> None:
+    if found != wanted:
+        raise ValueError(
+            f"{package} is {found} on the Dask worker {address}, and {wanted} here, so their "
+            "results could differ; install the same versions everywhere, and restart the workers"
+        )
+
+
+def _compute(job: bytes, chunk: int, wanted: Mapping[str, str]) -> dict[str, Summary]:
+    from distributed import get_worker
+
+    # This worker may have joined after the others were checked.
+    for package, found in _own_versions().items():
+        _check_version(get_worker().address, package, found, wanted[package])
+    share_the_gpu()
     devices = jax.local_devices()
     return _runner(job).compute(chunk, devices[chunk % len(devices)])
+
+
+@functools.cache
+def _own_versions() -> dict[str, str]:
+    """Those that are running, for JAX: an upgrade on the disk does not reach a live worker."""
+    return versions("wvjax") | {"jax": jax.__version__, "jaxlib": jaxlib.__version__}
 
 
 @functools.lru_cache(maxsize=2)
