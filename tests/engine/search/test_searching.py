@@ -77,8 +77,8 @@ def test_a_limit_that_rounding_hides_is_approached_from_below_and_not_confirmed(
 def test_a_maximum_of_zero_and_one_at_a_rounded_step_are_confirmed():
     zero = search(lambda x: -((x - 0.3) ** 2), {"x": Real(0, 1)}, **QUICK)
     assert (zero.value, zero.confirmed) == (pytest.approx(0, abs=1e-12), True)
-    step = search(lambda x: jnp.where(x <= 0.3, x, 0), {"x": Real(0, 1)}, **QUICK)
-    assert (step.value, step.confirmed) == (pytest.approx(0.3, abs=1e-4), True)
+    step = search(lambda x: jnp.where(x >= 0.1 + 0.2, -x, -1), {"x": Real(0.3, 1)}, **QUICK)
+    assert (step.value, step.confirmed) == (pytest.approx(-0.3, abs=1e-12), True)
 
 
 def test_it_stays_on_a_simplex_and_keeps_an_order():
