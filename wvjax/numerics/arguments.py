@@ -12,7 +12,7 @@ from typing import Annotated, Any, Literal, ParamSpec, TypeAlias, TypeVar
 import jax
 import jax.numpy as jnp
 import numpy as np
-from jax import Array
+from jax import Array, lax
 
 from wvjax.numerics.elementary import nan_unless
 
@@ -252,14 +252,12 @@ def _check_option(name: str, value: Any, hint: Any) -> None:
 
 
 def _valid(array: Array, allowed: Range) -> Array:
-    inside: Array = allowed.admits(array)
-    if not allowed.per_expert:
-        return inside
-    if array.shape[-1] > 10:
-        return inside.all(axis=-1)
+    if not allowed.per_expert or array.shape[-1] > 10:
+        inside: Array = allowed.admits(array)
+        return inside.all(axis=-1) if allowed.per_expert else inside
     # Unrolled, the check fuses with the kernel; a reduction over a short axis would outlast it.
-    columns = (allowed.admits(array[..., i]) for i in range(array.shape[-1]))
-    return typing.cast(Array, functools.reduce(jnp.logical_and, columns))
+    columns = (lax.index_in_dim(array, i, -1, keepdims=False) for i in range(array.shape[-1]))
+    return functools.reduce(lax.bitwise_and, map(allowed.admits, columns))
 
 
 def _as_input(array: Array, allowed: Range, valid: Array | None) -> Array:

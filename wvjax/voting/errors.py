@@ -1,9 +1,7 @@
 """The exact error of a weighted vote of independent experts, and the choice of its kernel."""
 
 import functools
-from collections.abc import Callable
 
-import jax
 import jax.numpy as jnp
 import numpy as np
 from jax import Array, lax
@@ -13,24 +11,19 @@ from wvjax.numerics import (
     Competences,
     enclosed,
     exact,
-    logit,
     quantity,
     safe_log,
     trusted,
     where,
 )
-from wvjax.voting.kernels import enumeration, merging, quarter_cube, sorted_halves
-from wvjax.voting.kernels.batching import anywhere, per_committee, with_slope
-from wvjax.voting.ties import Ties, TieTolerance, Weights, finite_part, tie_width
+from wvjax.voting.kernels import choice, enumeration, sorted_halves
+from wvjax.voting.kernels.batching import anywhere, per_committee, row_by_row
+from wvjax.voting.ties import Ties, TieTolerance, Weights, finite_log_odds, finite_part, tie_width
 
 MAX_EXPERTS = 48
 MAX_GAP_EXPERTS = 20
-# Up to this size every pair of half-outcomes is visited. Past it, the halves are sorted.
-_MAX_PAIRED = 21
-# Up to this size the whole table is the cheapest thing to differentiate.
-_TABULATED = 8
-# Committees whose half-tables are in memory at once.
-_SORTED_CHUNK = 64
+# Past this size ball arithmetic is given bounds on the error, and no list of outcomes.
+_MAX_LISTED = 21
 
 
 @quantity
@@ -140,39 +133,18 @@ def _appended(experts: Array, value: Array) -> Array:
 
 
 def _error(p: Array, weights: Array | None, tolerance: Array | None, *, ties: Ties) -> Array:
-    if exact.value and p.shape[-1] > _MAX_PAIRED:
+    if exact.value and p.shape[-1] > _MAX_LISTED:
         return jnp.exp(_enclosed_log_error(p, weights, tolerance, ties))
     if weights is None and exact.value and (ties == "split" or tolerance is None):
         return enumeration.optimal_error(p, ties)
+    if weights is None and ties == "split":
+        return choice.optimal_error()(p)
     rule, width, overruling = _rule(p, weights, tolerance, ties)
     if exact.value:
         by_margin = enumeration.weighted_error(p, rule, width, ties)
     else:
-        fast = _kernel(p.shape[-1], ties, either_side=weights is None and ties == "split")
-        by_margin = with_slope(fast, _differentiable(ties), p, rule, width)
+        by_margin = choice.weighted_error(ties)(p, rule, width)
     return by_margin if overruling is None else _overruled(p, overruling, by_margin)
-
-
-@functools.cache
-def _kernel(n: int, ties: Ties, *, either_side: bool) -> Callable[[Array, Array, Array], Array]:
-    """An unrolled kernel is slow to trace, so its callers and their derivatives share one trace."""
-    return jax.jit(_fastest(n, ties, either_side), inline=True)
-
-
-def _fastest(n: int, ties: Ties, either_side: bool) -> Callable[[Array, Array, Array], Array]:
-    """The fastest function of (p, weights, width). With `either_side`, ties need no finding."""
-    if n <= _MAX_PAIRED and either_side:
-        return lambda p, *_: quarter_cube.optimal_error(p)
-    if n <= _MAX_PAIRED:
-        return functools.partial(quarter_cube.weighted_error, ties=ties)
-
-    def on_cpu(p: Array, weights: Array, width: Array) -> Array:
-        if either_side:
-            return merging.optimal_error(p, weights)
-        return merging.weighted_error(p, weights, width, ties)
-
-    elsewhere = functools.partial(sorted_halves.weighted_error, ties=ties)
-    return _in_chunks(lambda *row: lax.platform_dependent(*row, cpu=on_cpu, default=elsewhere))
 
 
 def _enclosed_log_error(
@@ -189,7 +161,7 @@ def _enclosed_log_error(
 
 
 def _log_error(p: Array, weights: Array | None, tolerance: Array | None, *, ties: Ties) -> Array:
-    if exact.value and p.shape[-1] > _MAX_PAIRED:
+    if exact.value and p.shape[-1] > _MAX_LISTED:
         return _enclosed_log_error(p, weights, tolerance, ties)
     value = _error(p, weights, tolerance, ties=ties)
     if exact.value:
@@ -200,7 +172,7 @@ def _log_error(p: Array, weights: Array | None, tolerance: Array | None, *, ties
     rule, width, overruling = _rule(p, weights, tolerance, ties)
     if overruling is not None:
         tiny &= ~jnp.isinf(overruling).any(axis=-1)
-    scaled = _in_chunks(functools.partial(sorted_halves.log_weighted_error, ties=ties))
+    scaled = row_by_row(functools.partial(sorted_halves.log_weighted_error, ties=ties))
     rescued = lax.cond(anywhere(tiny), scaled, lambda *_: jnp.zeros_like(value), p, rule, width)
     return where(tiny, rescued, safe_log(where(tiny, 1, value)))
 
@@ -208,17 +180,8 @@ def _log_error(p: Array, weights: Array | None, tolerance: Array | None, *, ties
 def _gap(p: Array, linear: Array, tolerance: Array | None, *, ties: Ties) -> Array:
     if exact.value:
         return _error(p, linear, tolerance, ties=ties) - _error(p, None, tolerance, ties=ties)
-    rules, widths, _ = zip(*(_rule(p, w, tolerance, ties) for w in (linear, None)), strict=True)
-    error_of = _differentiable(ties)
-    return with_slope(
-        functools.partial(quarter_cube.excess_error, ties=ties),
-        lambda p, rules, widths: (
-            error_of(p, rules[0], widths[0]) - error_of(p, rules[1], widths[1])
-        ),
-        p,
-        rules,
-        widths,
-    )
+    first, second = (_rule(p, weights, tolerance, ties)[:2] for weights in (linear, None))
+    return choice.excess_error(ties)(p, *first, *second)
 
 
 def _rule(
@@ -228,40 +191,16 @@ def _rule(
     if weights is not None:
         finite = finite_part(weights)
         return finite, tie_width(finite, tolerance), weights
-    log_odds = logit(lax.stop_gradient(p))
-    finite = where(jnp.isinf(log_odds), 0, log_odds)
+    rule, uncertain = finite_log_odds(p)
     # Split near-ties of the optimal rule cost the same either way, so they need no tolerance.
-    width = tie_width(finite, tolerance) if ties == "error" else jnp.zeros(len(p), p.dtype)
-    # Experts who are certain never disagree, so any weight that outvotes the rest will do.
-    decisive = 1 + 2 * jnp.abs(finite).sum(axis=-1, keepdims=True)
-    return where(jnp.isinf(log_odds), jnp.sign(log_odds) * decisive, finite), width, None
+    width = tie_width(uncertain, tolerance) if ties == "error" else jnp.zeros(len(p), p.dtype)
+    return rule, width, None
 
 
 def _overruled(p: Array, weights: Array, by_margin: Array) -> Array:
     """Where some weights are infinite, the vote errs if any of those experts misleads it."""
     misleads = where(weights == jnp.inf, 1 - p, where(weights == -jnp.inf, p, 0))
-    chance = misleads[:, 0]
-    for i in range(1, p.shape[-1]):
-        chance += (1 - chance) * misleads[:, i]
-    return where(jnp.isinf(weights).any(axis=-1), chance, by_margin)
-
-
-def _differentiable(ties: Ties) -> Callable[[Array, Array, Array], Array]:
-    def error_of(p: Array, weights: Array, width: Array) -> Array:
-        if p.shape[-1] <= _TABULATED:
-            return enumeration.weighted_error(p, weights, width, ties)
-        return _in_chunks(functools.partial(sorted_halves.weighted_error, ties=ties))(
-            p, weights, width
-        )
-
-    return error_of
-
-
-def _in_chunks(kernel: Callable[..., Array]) -> Callable[..., Array]:
-    def mapped(*arguments: Array) -> Array:
-        chunk = _SORTED_CHUNK if arguments[0].shape[-1] <= _MAX_PAIRED else None
-        row_by_row = jax.checkpoint(lambda row: kernel(*row))
-        results: Array = lax.map(row_by_row, arguments, batch_size=chunk)
-        return results
-
-    return mapped
+    chance, *others = (lax.slice_in_dim(misleads, i, i + 1, axis=1) for i in range(p.shape[-1]))
+    for other in others:
+        chance += (1 - chance) * other
+    return where(jnp.isinf(weights).any(axis=-1), lax.squeeze(chance, [1]), by_margin)

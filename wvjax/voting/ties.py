@@ -5,10 +5,10 @@ from typing import Annotated, Any, Literal, TypeAlias
 
 import jax.numpy as jnp
 import numpy as np
-from jax import Array
+from jax import Array, lax
 from jaxtyping import Float
 
-from wvjax.numerics import Range, exact, where
+from wvjax.numerics import Range, exact, logit, where
 
 Ties: TypeAlias = Literal["split", "error"]
 Weights: TypeAlias = Annotated[Any, Range("a number or ±inf", -math.inf, per_expert=True)]
@@ -30,6 +30,16 @@ def finite_part(weights: Float[Array, "*batch n"]) -> Float[Array, "*batch n"]:
     room = 2.0 ** (weights.shape[-1].bit_length() + 2)
     huge = (jnp.abs(finite) > np.finfo(weights.dtype).max / room).any(axis=-1, keepdims=True)
     return where(huge, finite / room, finite)
+
+
+def finite_log_odds(p: Float[Array, "*batch n"]) -> tuple[Array, Array]:
+    """Finite weights that vote as the log-odds do, and the same with 0 for certain experts."""
+    log_odds = logit(lax.stop_gradient(p))
+    certain = jnp.isinf(log_odds)
+    uncertain = where(certain, 0, log_odds)
+    # Experts who are certain never disagree, so any weight that outvotes the rest will do.
+    decisive = 1 + 2 * jnp.abs(uncertain).sum(axis=-1, keepdims=True)
+    return where(certain, jnp.sign(log_odds) * decisive, uncertain), uncertain
 
 
 def tie_width(

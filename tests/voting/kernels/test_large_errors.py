@@ -13,7 +13,7 @@ from numpy.testing import assert_allclose
 import wvjax
 from tests import oracle
 from wvjax.numerics import exact
-from wvjax.voting.kernels import merging, sorted_halves
+from wvjax.voting.kernels import merging, plain, sorted_halves, terms
 from wvjax.voting.kernels.enumeration import margins
 
 close = functools.partial(assert_allclose, rtol=1e-12, atol=0)
@@ -37,18 +37,21 @@ def test_optimal_weights_match_fractions(powers):
     close(wvjax.error(p), float(oracle.integer_weight_error(p, powers)))
 
 
-def test_the_kernels_for_cpus_and_accelerators_agree_with_the_quarter_cube():
-    ties = "error"
+@pytest.mark.parametrize("ties", ["split", "error"])
+def test_the_kernels_for_cpus_and_accelerators_match_fractions(ties):
+    term = functools.partial(terms.weighted, ties=ties)
     kernels = [
-        jax.jit(functools.partial(module.weighted_error, ties=ties))
-        for module in (merging, sorted_halves)
+        merging.weighted_error(ties),
+        jax.vmap(functools.partial(sorted_halves.weighted_error, ties=ties)),
+        lambda p, w, width: plain.antipodal_sum(term, p, (w,), (width,)),
     ]
+    together = jax.jit(lambda *arguments: [kernel(*arguments) for kernel in kernels])
 
-    @given(committees(7, st.integers(-3, 3) | st.floats(-3, 3)), st.sampled_from([1e-12, 0.123]))
+    @given(committees(7, st.integers(-24, 24)), st.sampled_from([0, 1e-12, 0.123]))
     def check(committee, tolerance):
-        p, w = np.float64(committee)
-        expected = wvjax.error(p, w, ties=ties, tie_tolerance=tolerance)
-        close([kernel(p, w, tolerance * np.abs(w).sum()) for kernel in kernels], expected)
+        p, w = np.float64(committee)[:, None]
+        expected = float(oracle.error(*committee, ties, tolerance))
+        close(together(p, w, tolerance * np.abs(w).sum(axis=1)), expected)
 
     check()
 

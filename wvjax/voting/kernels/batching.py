@@ -2,11 +2,18 @@
 
 import math
 from collections.abc import Callable
+from dataclasses import dataclass
 from typing import Any
 
 import jax
 import jax.numpy as jnp
 from jax import Array, lax
+from jax.extend.core import Primitive
+from jax.interpreters import batching, mlir
+
+# Committees up to this size have their half-tables built side by side, so many rows at a time.
+_SIDE_BY_SIDE = 21
+_ROWS = 64
 
 
 def per_committee(
@@ -34,41 +41,120 @@ def per_committee(
     return values.reshape(batch + result)
 
 
-def with_slope(
-    fast: Callable[..., Array], compact: Callable[..., Array], p: Array, *rule: Any
-) -> Array:
-    """Take the value from `fast`, and derivatives in p from `compact`, with the rule held fixed.
+@dataclass(frozen=True, eq=False)
+class Kernel:
+    """A function of one flat batch, whose first argument is p, for a CPU and for an accelerator.
 
-    Differentiating an unrolled kernel would take minutes to compile. Holding the optimal rule fixed
+    A call is traced as a single operation, which `vmap` merely lengthens. The functions are traced
+    only when the program is lowered, and then only the one for its device.
+
+    Attributes:
+        name: What a printed jaxpr calls it.
+        on_cpu, elsewhere: The two functions.
+        operations: About how many operations a committee of n takes, for those who plan a scan.
+        per_expert: Whether a committee's result has an entry for each expert, or is one number.
+    """
+
+    name: str
+    on_cpu: Callable[..., Array]
+    elsewhere: Callable[..., Array]
+    operations: Callable[[int], int]
+    per_expert: bool = False
+
+    def __repr__(self) -> str:
+        return repr(self.name)
+
+    def __call__(self, p: Array, *rule: Array) -> Array:
+        operations = len(p) * self.operations(p.shape[1])
+        result: Array = _kernel_p.bind(p, *rule, kernel=self, operations=operations)
+        return result
+
+
+def _result_type(p: Any, *rule: Any, kernel: Kernel, operations: int) -> Any:
+    if kernel.per_expert:
+        return p.update(weak_type=False)
+    return jax.make_jaxpr(lambda p: lax.reduce_sum(p, [1]))(p).out_avals[0]
+
+
+def _over_mapped_axis(arguments: Any, axes: Any, *, kernel: Kernel, **_: int) -> tuple[Array, int]:
+    size = next(x.shape[axis] for x, axis in zip(arguments, axes, strict=True) if axis is not None)
+    full = [
+        lax.broadcast(x, [size]) if axis is None else jnp.moveaxis(x, axis, 0)
+        for x, axis in zip(arguments, axes, strict=True)
+    ]
+    shape = full[0].shape if kernel.per_expert else full[0].shape[:2]
+    if size == 0:
+        return jnp.zeros(shape, full[0].dtype), 0
+    return kernel(*(lax.collapse(x, 0, 2) for x in full)).reshape(shape), 0
+
+
+def _on_cpu(*arguments: Array, kernel: Kernel, **_: int) -> Array:
+    result: Array = jax.jit(kernel.on_cpu)(*arguments)
+    return result
+
+
+def _elsewhere(*arguments: Array, kernel: Kernel, **_: int) -> Array:
+    result: Array = jax.jit(kernel.elsewhere)(*arguments)
+    return result
+
+
+def _at_once(*arguments: Array, kernel: Kernel, **_: int) -> Array:
+    with jax.disable_jit(False):
+        result: Array = jax.jit(kernel)(*arguments)
+    return result
+
+
+_kernel_p = Primitive("vote_kernel")
+_kernel_p.def_impl(_at_once)
+_kernel_p.def_abstract_eval(_result_type)
+batching.primitive_batchers[_kernel_p] = _over_mapped_axis
+mlir.register_lowering(_kernel_p, mlir.lower_fun(_elsewhere, multiple_results=False))
+mlir.register_lowering(_kernel_p, mlir.lower_fun(_on_cpu, multiple_results=False), platform="cpu")
+
+
+def with_slope(kernel: Kernel, change: Callable[..., Array]) -> Callable[..., Array]:
+    """`kernel(p, *rule)`, which a step in p changes by `change(p, step, *rule)` to first order.
+
+    Differentiating a tuned kernel would take minutes to compile. Holding the optimal rule fixed
     loses nothing: it minimises the error, so a small change of rule has no first-order effect.
     """
-    value_of = jax.custom_jvp(_vmap_into_batch(fast))
+    value_of = jax.custom_jvp(lambda *arguments: kernel(*arguments))
 
     @value_of.defjvp
     def _(primals: tuple[Any, ...], tangents: tuple[Any, ...]) -> tuple[Array, Array]:
         p, *rule = primals
-        return value_of(*primals), jax.jvp(lambda p: compact(p, *rule), (p,), tangents[:1])[1]
+        return value_of(*primals), change(p, tangents[0], *rule)
 
-    return value_of(p, *lax.stop_gradient(rule))
+    return lambda p, *rule: value_of(p, *lax.stop_gradient(rule))
 
 
-def _vmap_into_batch(kernel: Callable[..., Array]) -> Callable[..., Array]:
-    """Make `vmap` lengthen the kernel's own batch, so that its layout and chunks still apply."""
-    batched = jax.custom_batching.custom_vmap(lambda *arguments: kernel(*arguments))
+def in_chunks(kernel: Callable[..., Array], most: int, *arguments: Any) -> Array:
+    """Map `kernel` over equal chunks of the batch, padding so that it is compiled only once."""
+    batch = len(arguments[0])
+    if batch <= most:
+        return kernel(*arguments)
+    chunks = -(-batch // most)
+    size = -(-batch // chunks)
 
-    @batched.def_vmap
-    def _(size: int, mapped: list[Any], *arguments: Any) -> tuple[Array, bool]:
-        full = jax.tree.map(
-            lambda is_mapped, x: x if is_mapped else jnp.broadcast_to(x, (size, *x.shape)),
-            tuple(mapped),
-            arguments,
-        )
-        if size == 0:
-            return full[0][..., 0], True
-        merged = jax.tree.map(lambda x: x.reshape(-1, *x.shape[2:]), full)
-        return batched(*merged).reshape(size, -1), True
+    def chunked(array: Array) -> Array:
+        padding = [(0, chunks * size - batch)] + [(0, 0)] * (array.ndim - 1)
+        return jnp.pad(array, padding).reshape(chunks, size, *array.shape[1:])
 
-    return lambda *arguments: batched(*arguments)
+    results: Array = lax.map(lambda chunk: kernel(*chunk), jax.tree.map(chunked, arguments))
+    return lax.collapse(results, 0, 2)[:batch]
+
+
+def row_by_row(kernel: Callable[..., Array]) -> Callable[..., Array]:
+    """Map a kernel for one committee over a batch, keeping few half-tables in memory at once."""
+    one = jax.checkpoint(kernel)
+
+    def mapped(*arguments: Array) -> Array:
+        if arguments[0].shape[1] <= _SIDE_BY_SIDE:
+            return in_chunks(jax.vmap(one), _ROWS, *arguments)
+        results: Array = lax.map(lambda row: one(*row), arguments)
+        return results
+
+    return mapped
 
 
 @jax.custom_batching.custom_vmap

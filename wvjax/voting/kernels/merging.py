@@ -1,221 +1,274 @@
-"""One large committee on a CPU: sort each half's outcomes by merging, then sweep both at once.
+"""Errors on a CPU in 2^(n/2) steps: sort each half's outcomes by merging, then sweep both at once.
 
-An outcome is a code with a bit set for each wrong expert, and sorted codes are the only large
-tables. Margins and masses are looked up, half a code at a time, in tables that fit in cache.
-Antipodes mirror each other in sorted order, so only the lower half of each order is stored.
+Adding an expert to a sorted half gives two sorted copies, one in which the expert misleads and
+one in which the expert helps, and one merge sorts the two together. Antipodes mirror each other in
+sorted order, so each step of a merge fills a place at both ends.
 
-The loops work on a few scalars, and never read a table that they write: XLA then compiles each to
-one kernel, many times as fast as its sort. They give values only, and would crawl on a GPU.
+The loops are the same at every size, and so are quick to compile. They never read a table that they
+write, which would make XLA copy it at each step. They give values only, and would crawl on a GPU.
 """
 
 import functools
-from collections.abc import Callable
-from typing import NamedTuple
+from collections.abc import Callable, Sequence
+from typing import Any, NamedTuple
 
+import jax
 import jax.numpy as jnp
 import numpy as np
 from jax import Array, lax
-from jaxtyping import Float, UInt32
+from jax.lax import add, mul, sub
+from jaxtyping import Float
 
-from wvjax.numerics import where
+from wvjax.voting.kernels.loops import ONE, ZERO, Index, as_one_function, read, repeat, written
 from wvjax.voting.ties import TIE_COST, Ties
 
-# Steps whose terms are added in a row. Blocks are added apart, so rounding cannot pile up.
-_BLOCK = 2**11
-_ZERO, _ONE = np.uint32(0), np.uint32(1)
-_LEFT, _RIGHT = _ZERO, _ONE
-
-Pair = tuple[Array, ...]
+# Steps whose terms are added in a row. Stretches are added apart, so rounding cannot pile up.
+_STRETCH = 2**11
+_HALVES = (0, 1)
 
 
-def halves(values: Float[Array, " n"], filler: float) -> Float[Array, "2 half"]:
-    """Two equal halves. An odd committee gains an expert, who must be given no weight."""
-    padding = jnp.full(len(values) % 2, filler, values.dtype)
-    return jnp.concatenate([values, padding]).reshape(2, -1)
+class _Column(NamedTuple):
+    """A quantity of each outcome: how to join two experts' values, and its value for none."""
+
+    join: Callable[[Any, Any], Array]
+    empty: int
 
 
-def ascending(weights: Float[Array, "2 half"]) -> Pair:
-    """For each half, the codes of all its outcomes by rising margin."""
-    all_wrong = np.uint32(2 ** weights.shape[1] - 1)
-    return tuple(jnp.concatenate([low, low[::-1] ^ all_wrong]) for low in _lower_halves(weights))
+_SUM, _PRODUCT = _Column(add, 0), _Column(mul, 1)
 
 
-def tabulated(
-    join: Callable[[Array, Array], Array], right: Array, wrong: Array, bits: int
-) -> Float[Array, "*batch codes"]:
-    """For each code of so many bits, its experts' values joined: one kernel, quick to compile."""
-    codes = lax.broadcasted_iota(np.uint32, (*right.shape[:-1], 2**bits), right.ndim - 1)
-    values = (
-        where(codes & np.uint32(1 << i) == 0, right[..., i, None], wrong[..., i, None])
-        for i in range(right.shape[-1])
-    )
-    return functools.reduce(join, values)
+class _Table(NamedTuple):
+    """Each column of each half, laid end to end. Column 0 is the one that is sorted."""
+
+    entries: Array
+    size: int
+
+    def index(self, half: int, column: int, rank: Index) -> Array:
+        # Within this mask the compiler can drop its own check of the index.
+        inside = lax.bitwise_and(rank, np.uint32(self.size - 1))
+        return add(inside, np.uint32((2 * column + half) * self.size))
+
+    def at(self, half: int, column: int, rank: Index) -> Array:
+        return read(self.entries, self.index(half, column, rank))
+
+    def at_antipode(self, half: int, column: int, rank: Index) -> Array:
+        return self.at(half, column, lax.bitwise_not(rank))
+
+    def with_entry(self, half: int, column: int, rank: Index, entry: Any) -> "_Table":
+        return _Table(written(self.entries, self.index(half, column, rank), entry), self.size)
 
 
-def weighted_error(
-    p: Float[Array, " n"], weights: Float[Array, " n"], width: Array, ties: Ties
-) -> Array:
-    """The error of finite weights, when margins up to `width` are ties."""
-    sweep = _sweeper(p, weights)
+def evened(values: Float[Array, "*batch n"], filler: float) -> Float[Array, "*batch even"]:
+    """An odd committee gains an expert, who must be given no weight, so that its halves match."""
+    if values.shape[-1] % 2 == 0:
+        return values
+    padding = [(0, 0, 0)] * (values.ndim - 1) + [(0, 1, 0)]
+    return lax.pad(values, np.array(filler, values.dtype), padding)
 
-    def with_ties() -> Array:
-        sums = sweep(width, False)
-        return TIE_COST[ties] * sums.not_won + (1 - TIE_COST[ties]) * sums.lost
 
-    # Most committees never tie, and half a sweep finds that out as it goes.
-    sums = sweep(width, True)
-    error: Array = lax.cond(sums.ties > 0, with_ties, sums.folded_error)
+@as_one_function
+def optimal_error(p: Float[Array, "batch n"]) -> Float[Array, " batch"]:
+    """The optimal error with ties split. A half's masses rise with its margins, so sort those."""
+    p = evened(p, 0.5)
+    q = sub(np.ones((), p.dtype), p)
+    return _each_row([_PRODUCT], [lax.min(p, q), lax.max(p, q)], lambda table, _: _optimal(table))
+
+
+@functools.cache
+def weighted_error(ties: Ties) -> Callable[[Array, Array, Array], Array]:
+    """The errors of a batch from p, finite weights, and the largest margin that is a tie."""
+
+    @as_one_function
+    def error(p: Array, weights: Array, width: Array) -> Array:
+        p, weights = evened(p, 0.5), evened(weights, 0)
+        q, size = sub(np.ones((), p.dtype), p), lax.abs(weights)
+        helps_if_wrong = lax.lt(weights, np.zeros((), p.dtype))
+        chances = lax.select(helps_if_wrong, p, q), lax.select(helps_if_wrong, q, p)
+        return _each_row(
+            [_SUM, _PRODUCT],
+            [lax.neg(size), size, *chances],
+            lambda table, row: _weighted(table, read(width, row), ties),
+        )
+
     return error
 
 
-def optimal_error(p: Float[Array, " n"], log_odds: Float[Array, " n"]) -> Array:
-    """The optimal error with ties split, for which either side of a tie will do."""
-    return _sweeper(p, log_odds)(jnp.zeros((), p.dtype), True).folded_error()
+@as_one_function
+def ascending(weights: Float[Array, "2 half"]) -> Array:
+    """Each half's outcomes by rising margin, as codes with a bit set for each wrong expert."""
+    half = weights.shape[1]
+    # A float32 holds the code of 24 experts exactly.
+    bits = jnp.broadcast_to((2.0 ** np.arange(half)).astype(weights.dtype), weights.shape)
+    none, size = jnp.zeros_like(bits), abs(weights)
+    codes = lax.select(weights < 0, none, bits), lax.select(weights < 0, bits, none)
+    experts = jnp.stack([-size, size, *codes], axis=-1).reshape(2 * half, -1)
+    columns = [_SUM, _SUM]
+    tables = _sorted(columns, experts, _blank_tables(columns, half, weights.dtype))
+    return tables[0].reshape(2, 2, -1)[1].astype(np.uint32)
 
 
-class _Sums(NamedTuple):
-    """Masses over a stretch of the sweep, in which left margins fall and right ones rise."""
+def _each_row(
+    columns: list[_Column], values: Sequence[Array], sweep: Callable[[_Table, Array], Array]
+) -> Array:
+    """Sort and sweep each committee. `values` has each column's for misleading and for helping."""
+    (batch, n), dtype = values[0].shape, values[0].dtype
 
-    left: Array
-    left_antipodes: Array
-    right: Array
-    right_antipodes: Array
-    # Pairs in which the right outcome came first, and antipodes of those in which the left did.
-    not_won: Array
-    lost: Array
-    ties: Array
+    def one_row(row: Array, state: tuple[Array, Any]) -> tuple[Array, Any]:
+        experts = lax.concatenate([lax.expand_dims(read(x, row), [1]) for x in values], 1)
+        tables = _sorted(columns, experts, state[1])
+        return written(state[0], row, sweep(_Table(tables[0], 2 ** (n // 2)), row)), tables
 
-    def folded_error(self) -> Array:
-        return self.not_won + self.lost + self.left_antipodes * self.right
-
-
-def _sweeper(p: Array, weights: Array) -> Callable[[Array, bool], _Sums]:
-    """Sort the halves. A folded sweep then pairs only the left's top with the right's bottom."""
-    p, weights = halves(p, 0.5), halves(weights, 0)
-    all_wrong = np.uint32(2 ** p.shape[1] - 1)
-    margin, mass = _by_code(lax.add, weights, -weights), _by_code(lax.mul, p, 1 - p)
-    lower = _lower_halves(weights)
-
-    def sweep(width: Array, folded: bool) -> _Sums:
-        size = 2 ** (p.shape[1] - folded)
-        block = min(_BLOCK, size)
-
-        def step(_: Array, state: tuple[Array, Array, _Sums]) -> tuple[Array, Array, _Sums]:
-            i, j, sums = state
-            # The left outcome is a's antipode.
-            a, b = (
-                _at(codes, rank) if folded else _mirrored(codes, rank, all_wrong)
-                for codes, rank in zip(lower, (i, j), strict=True)
-            )
-            total = margin(_RIGHT, b) - margin(_LEFT, a)
-            take_right = (i == size) | ((j < size) & (total <= width))
-            side, taken = take_right.astype(np.uint32), lax.select(take_right, b, a ^ all_wrong)
-            sums = _with_outcome(sums, take_right, mass(side, taken), mass(side, taken ^ all_wrong))
-            ties = sums.ties + (abs(total) <= width).astype(np.uint32)
-            return i + (_ONE - side), j + side, sums._replace(ties=ties)
-
-        def stretch(start: Pair, _: None) -> tuple[Pair, _Sums]:
-            nothing = _Sums._make([jnp.zeros((), p.dtype)] * 6 + [jnp.zeros((), np.uint32)])
-            i, j, sums = lax.fori_loop(_ZERO, np.uint32(block), step, (*start, nothing))
-            return (i, j), sums
-
-        origin: Pair = (jnp.zeros((), np.uint32),) * 2
-        return _joined(lax.scan(stretch, origin, length=2 * size // block)[1])
-
-    return sweep
+    start = lax.full([batch], 0, dtype), _blank_tables(columns, n // 2, dtype)
+    return repeat(np.uint32(batch), one_row, start)[0]
 
 
-def _with_outcome(sums: _Sums, is_right: Array, mass: Array, antimass: Array) -> _Sums:
-    # Factors of 0 and 1, written so that XLA does not turn them into a mispredicted branch.
-    on_left = 1 - is_right.astype(mass.dtype)
-    left, left_antipode, right, right_antipode = (
-        share * x for share in (on_left, 1 - on_left) for x in (mass, antimass)
-    )
-    return _Sums(
-        sums.left + left,
-        sums.left_antipodes + left_antipode,
-        sums.right + right,
-        sums.right_antipodes + right_antipode,
-        sums.not_won + left * sums.right,
-        sums.lost + right_antipode * sums.left_antipodes,
-        sums.ties,
-    )
+def _blank_tables(columns: list[_Column], half: int, dtype: Any) -> tuple[Array, Array]:
+    length = 2 * len(columns) * 2**half
+    return lax.full([length], 0, dtype), lax.full([length // 2], 0, dtype)
 
 
-def _joined(stretches: _Sums) -> _Sums:
-    def before(terms: Array) -> Array:
-        return jnp.cumsum(jnp.pad(terms[:-1], (1, 0)))
+def _sorted(
+    columns: list[_Column], experts: Float[Array, "n values"], tables: tuple[Array, Array]
+) -> tuple[Array, Array]:
+    """Add the experts of both halves one by one. Two tables take turns, and the first ends full."""
+    half = len(experts) // 2
+    by_half = experts.reshape(2, half, -1)
 
-    with_pairs_across = stretches._replace(
-        not_won=stretches.not_won + stretches.left * before(stretches.right),
-        lost=stretches.lost + stretches.right_antipodes * before(stretches.left_antipodes),
-    )
-    return _Sums(*(terms.sum(dtype=terms.dtype) for terms in with_pairs_across))
+    def merge(count: Array, old: Array, new: Array) -> Array:
+        """From the first `count` − 1 experts to the first `count`, which may be none."""
+        expert = lax.dynamic_index_in_dim(by_half, sub(count, ONE), 1, allow_negative_indices=False)
+        size = lax.shift_right_logical(lax.shift_left(ONE, count), ONE)
+        return _merged(columns, expert.ravel(), size, old, new)
 
+    def merge_twice(turn: Array, tables: tuple[Array, Array]) -> tuple[Array, Array]:
+        count = add(add(turn, turn), np.uint32(1 - half % 2))
+        smaller = merge(count, *tables)
+        return merge(add(count, ONE), smaller, tables[0]), smaller
 
-def _lower_halves(weights: Array) -> Pair:
-    """The start of `ascending`. Each expert merges the order so far with a shifted copy of it."""
-    n = weights.shape[1]
-    margin = _by_code(lax.add, weights, -weights)
-
-    def merge(expert: Array, old: Pair, new: Pair) -> Pair:
-        bit = _ONE << expert
-
-        def place(half: int, rank: Array, j: Array, new: Array) -> Pair:
-            side = np.uint32(half)
-            misleading = _mirrored(old[half], rank - j, bit - _ONE)
-            helping = _at(old[half], j) ^ bit
-            # The copy can never run ahead, so it needs no mirror; rounding must not make it.
-            helps = (margin(side, helping) < margin(side, misleading)) & (j + j < rank)
-            code = lax.select(helps, helping, misleading)
-            new = lax.dynamic_update_index_in_dim(new, code, rank, 0, allow_negative_indices=False)
-            return j + helps.astype(np.uint32), new
-
-        def step(rank: Array, states: list[Pair]) -> list[Pair]:
-            # A step waits on its loads, so the two halves together cost little more than one.
-            return [place(half, rank, *state) for half, state in enumerate(states)]
-
-        count = lax.select(expert < n, bit, _ZERO)
-        states = lax.fori_loop(_ZERO, count, step, [(jnp.zeros((), np.uint32), x) for x in new])
-        return tuple(merged for _, merged in states)
-
-    def merge_two(turn: Array, tables: tuple[Pair, Pair]) -> tuple[Pair, Pair]:
-        # Two sets of tables take turns, so that neither is copied.
-        odd = merge(turn + turn + _ONE, *tables)
-        return merge(turn + turn + _ONE + _ONE, odd, tables[0]), odd
-
-    bits = _ONE << lax.broadcasted_iota(np.uint32, weights.shape, 1)
-    worst: UInt32[Array, " 2"] = ((weights > 0) * bits).sum(axis=1, dtype=np.uint32)
-    start = tuple(jnp.full(2 ** (n - 1), code) for code in worst)
-    even, odd = lax.fori_loop(_ZERO, np.uint32(n // 2), merge_two, (start, start))
-    lower: Pair = even if n % 2 else odd
-    return lower
+    first = _table(columns, tables[half % 2])
+    for side in _HALVES:
+        for column, (_, empty) in enumerate(columns):
+            first = first.with_entry(side, column, ZERO, np.array(empty, experts.dtype))
+    start = (tables[0], first.entries) if half % 2 else (first.entries, tables[1])
+    return repeat(np.uint32((half + 1) // 2), merge_twice, start)
 
 
-def _mirrored(lower: Array, rank: Array, last: Array | np.uint32) -> Array:
-    """Entry `rank` of an order that ends at rank `last`, which is also the mask of its experts."""
-    flip = lax.select(rank > last >> _ONE, last, _ZERO)
-    return lax.bitwise_xor(_at(lower, rank ^ flip), flip)
+def _table(columns: list[_Column], entries: Array) -> _Table:
+    return _Table(entries, len(entries) // (2 * len(columns)))
 
 
-def _by_code(
-    join: Callable[[Array, Array], Array], right: Array, wrong: Array
-) -> Callable[[Array | np.uint32, Array], Array]:
-    """A function of a half and a code, which joins its experts' values for being right or wrong."""
-    n = right.shape[1]
-    bits = (n + 1) // 2
-    parts = (tabulated(join, right[:, s], wrong[:, s], bits) for s in (np.s_[:bits], np.s_[bits:]))
-    tables = jnp.stack(list(parts), axis=1).ravel()
-    shift, size = np.uint32(bits), np.uint32(2**bits)
+def _merged(columns: list[_Column], expert: Array, size: Array, old: Array, new: Array) -> Array:
+    """Write into `new` the `size` outcomes of each half in `old`, with one more expert."""
+    source = _table(columns, old)
 
-    def value(half: Array | np.uint32, code: Array) -> Array:
-        start = half * (size + size)
-        low, high = code & (size - _ONE), (code >> shift) & (size - _ONE)
-        return join(_at(tables, start + low), _at(tables, start + size + high))
+    def joined(half: int, column: int, rank: Index, helps: Index) -> Array:
+        value = read(expert, add(helps, np.uint32(2 * (half * len(columns) + column))))
+        return columns[column].join(source.at(half, column, rank), value)
 
-    return value
+    def step(rank: Array, state: tuple[list[Any], Array]) -> tuple[list[Any], Array]:
+        # A step waits on its loads, so the two halves together cost little more than one.
+        taken, target = list(state[0]), _table(columns, state[1])
+        last = sub(size, ONE)
+        mirror = sub(add(size, last), rank)
+        for half in _HALVES:
+            helping, misleading = taken[half], sub(rank, taken[half])
+            helps = lax.lt(joined(half, 0, helping, ONE), joined(half, 0, misleading, ZERO))
+            chosen, vote = lax.select(helps, helping, misleading), _count(helps)
+            for column in range(len(columns)):
+                entry = joined(half, column, chosen, vote)
+                antipode = joined(half, column, sub(last, chosen), lax.bitwise_xor(vote, ONE))
+                target = target.with_entry(half, column, rank, entry)
+                target = target.with_entry(half, column, mirror, antipode)
+            taken[half] = add(helping, vote)
+        return taken, target.entries
+
+    return repeat(size, step, ([ZERO, ZERO], new))[1]
 
 
-def _at(table: Array, index: Array) -> Array:
-    entry: Array = lax.dynamic_index_in_dim(table, index, 0, False, allow_negative_indices=False)
-    return entry
+class _Step(NamedTuple):
+    """What one step of a sweep takes: a left outcome or a right one.
+
+    It adds to each half's mass seen so far, and pairs a mass with all that is seen of the other.
+    """
+
+    takes_right: Array
+    seen: tuple[Array, Array]
+    paired: tuple[Array, Array]
+
+
+def _optimal(table: _Table) -> Array:
+    """Walk up both halves' less likely outcomes, by rising odds.
+
+    Of two halves that disagree, the one met first is the surer, and the vote errs if it is wrong.
+    """
+    end = np.uint32(table.size // 2)
+
+    def step(i: Array, j: Array) -> _Step:
+        rare = table.at(0, 0, i), table.at(1, 0, j)
+        common = table.at_antipode(0, 0, i), table.at_antipode(1, 0, j)
+        surer = lax.lt(mul(rare[1], common[0]), mul(rare[0], common[1]))
+        takes_right = lax.bitwise_or(lax.eq(i, end), lax.bitwise_and(lax.lt(j, end), surer))
+        return _Step(takes_right, rare, common)
+
+    (sums,) = _swept([step], table)
+    return add(add(sums[2], sums[3]), mul(sums[0], sums[1]))
+
+
+def _weighted(table: _Table, width: Array, ties: Ties) -> Array:
+    """Walk down one half and up the other, along the edge between winning and not winning.
+
+    Two walks start from the two ends of that edge and meet in the middle. The pairs that lose are
+    the antipodes of those that win.
+    """
+
+    def step(up: int, i: Array, j: Array) -> _Step:
+        down = 1 - up
+        not_won = lax.le(sub(table.at(up, 0, j), table.at(down, 0, i)), width)
+        seen = table.at(down, 1, i), table.at(up, 1, j)
+        return _Step(not_won, seen, (table.at_antipode(down, 1, i), table.at_antipode(up, 1, j)))
+
+    first, second = _swept([functools.partial(step, up) for up in _HALVES], table)
+    not_won = add(add(first[2], second[2]), mul(first[1], second[1]))
+    if TIE_COST[ties] == 1:
+        return not_won
+    lost = add(add(first[3], second[3]), mul(first[0], second[0]))
+    return mul(add(not_won, lost), np.array(TIE_COST[ties], lost.dtype))
+
+
+def _swept(walks: list[Callable[[Array, Array], _Step]], table: _Table) -> list[list[Array]]:
+    """For each walk: the left and right masses seen, and the pairs that each side completed."""
+    nothing, whole = (np.array(x, table.entries.dtype) for x in (0, 1))
+    blank = [[nothing] * 4] * len(walks)
+    length = min(_STRETCH, table.size)
+
+    def advance(walk: Any, steps: Array, j: Array, sums: Any, before: Any) -> tuple[Array, Any]:
+        step = walk(sub(steps, j), j)
+        # Factors of 0 and 1, since a choice between floats would become a mispredicted branch.
+        on_right = lax.convert_element_type(step.takes_right, nothing.dtype)
+        shares = sub(whole, on_right), on_right
+        earlier = sums if before is None else list(map(add, sums[:2], before[:2]))
+        gains = [mul(shares[side], step.seen[side]) for side in _HALVES]
+        gains += [mul(mul(shares[side], step.paired[side]), earlier[1 - side]) for side in _HALVES]
+        return add(j, _count(step.takes_right)), list(map(add, sums, gains))
+
+    def stretch(start: Index, places: Any, befores: Any) -> Any:
+        def step(count: Array, state: Any) -> Any:
+            states = zip(walks, *state, befores, strict=True)
+            moved = [advance(walk, add(start, count), *rest) for walk, *rest in states]
+            return [j for j, _ in moved], [sums for _, sums in moved]
+
+        return repeat(np.uint32(length), step, (places, blank))
+
+    def add_stretch(count: Array, state: Any) -> Any:
+        places, sums = stretch(mul(count, np.uint32(length)), *state)
+        return places, jax.tree.map(add, state[1], sums)
+
+    origin = [ZERO] * len(walks)
+    if length == table.size:
+        return list(stretch(ZERO, origin, [None] * len(walks))[1])
+    totals: Any = repeat(np.uint32(table.size // length), add_stretch, (origin, blank))[1]
+    return list(totals)
+
+
+def _count(flag: Array) -> Array:
+    return lax.convert_element_type(flag, np.uint32)

@@ -5,13 +5,12 @@ is a sum of one term over those pairs. Antipodes are handled together, which hal
 optimal weights each half folds on its own, which halves it again.
 
 XLA vectorises a long elementwise expression well and a reduction of an outer product badly, so
-the loop over one half is unrolled. The kernels give values only: `errors` supplies derivatives.
+the loop over one half is unrolled. The kernels give values only: `choice` supplies derivatives.
 """
 
 import functools
-import operator
-from collections.abc import Callable, Iterable
-from typing import Any, NamedTuple
+from collections.abc import Callable
+from typing import Any
 
 import jax
 import jax.numpy as jnp
@@ -20,7 +19,8 @@ from jax import Array, lax
 from jaxtyping import Float
 
 from wvjax.numerics import where
-from wvjax.voting.ties import TIE_COST, Ties, loss
+from wvjax.voting.kernels.batching import in_chunks
+from wvjax.voting.kernels.terms import Outcomes, Term, smaller, total
 
 # Up to these sizes everything is unrolled, and the batch fills the vector lanes.
 _UNROLLED_OPTIMAL = 10
@@ -31,91 +31,41 @@ _BLOCK_EXPERTS = 4
 _CHUNK = 256
 
 
-class Outcomes(NamedTuple):
-    """Outcomes η of some experts: P(η), P(−η), and w · η for each rule under study."""
-
-    mass: Array
-    antimass: Array
-    margins: tuple[Array, ...]
-
-    def antipode(self) -> "Outcomes":
-        return Outcomes(self.antimass, self.mass, tuple(-margin for margin in self.margins))
-
-    def joined(self, other: "Outcomes") -> "Outcomes":
-        margins = tuple(map(operator.add, self.margins, other.margins))
-        return Outcomes(self.mass * other.mass, self.antimass * other.antimass, margins)
-
-
-# The contribution of an outcome and its antipode, given the tie width of each rule.
-Term = Callable[[Outcomes, tuple[Array, ...]], Array]
-
-
 def optimal_error(p: Float[Array, "batch n"]) -> Float[Array, " batch"]:
     """The optimal error with ties split: Σ lo_a · Σ lo_b + Σ_ab min(lo_a · hi_b, hi_a · lo_b)."""
     n = p.shape[-1]
     if n == 1:
-        return _smaller(p[:, 0], 1 - p[:, 0])
+        return smaller(p[:, 0], 1 - p[:, 0])
     if n > _UNROLLED_OPTIMAL:
-        return _in_chunks(_optimal_blocked, p)
+        return in_chunks(_optimal_blocked, _CHUNK, p)
     left, right = (
         [_fold(outcome) for outcome in _unrolled(p, (), half)]
         for half in (range(n // 2), range(n // 2, n))
     )
-    both_lose = _total(lo for _, lo in left) * _total(lo for _, lo in right)
+    both_lose = total(lo for _, lo in left) * total(lo for _, lo in right)
     # One long chain: XLA emits nested sums side by side, and then runs out of registers.
-    one_loses = _total(
-        _smaller(lo_a * hi_b, hi_a * lo_b) for hi_a, lo_a in left for hi_b, lo_b in right
+    one_loses = total(
+        smaller(lo_a * hi_b, hi_a * lo_b) for hi_a, lo_a in left for hi_b, lo_b in right
     )
     return (both_lose + one_loses)[:, 0]
 
 
-def weighted_error(p: Array, weights: Array, width: Array, ties: Ties) -> Array:
-    """The error of finite weights, when margins up to `width` are ties."""
-    if p.shape[-1] > _UNROLLED_WEIGHTED:
-        return _in_chunks(functools.partial(_weighted_blocked, ties=ties), p, weights, width)
-
-    def term(outcome: Outcomes, widths: tuple[Array, ...]) -> Array:
-        (margin,), (width,) = outcome.margins, widths
-        tied = TIE_COST[ties] * (outcome.mass + outcome.antimass)
-        lost = where(margin < -width, outcome.mass, tied)
-        return where(margin > width, outcome.antimass, lost)
-
-    return _antipodal_sum(term, p, (weights,), (width,))
-
-
-def excess_error(
-    p: Array, weights: tuple[Array, Array], widths: tuple[Array, Array], ties: Ties
-) -> Array:
-    """The first rule's error less the second's, summed only over outcomes where they differ."""
-
-    def term(outcome: Outcomes, widths: tuple[Array, ...]) -> Array:
-        def extra_loss(first: Array, second: Array) -> Array:
-            return loss(first, widths[0], ties) - loss(second, widths[1], ties)
-
-        if ties == "split":
-            return extra_loss(*outcome.margins) * (outcome.mass - outcome.antimass)
-        return _total(
-            extra_loss(*side.margins) * side.mass for side in (outcome, outcome.antipode())
-        )
-
-    return _antipodal_sum(term, p, weights, widths)
-
-
-def _antipodal_sum(
+def antipodal_sum(
     term: Term, p: Array, weights: tuple[Array, ...], widths: tuple[Array, ...]
 ) -> Array:
+    """The sum of `term` over one of each two antipodal outcomes."""
     if p.shape[-1] <= _UNROLLED_WEIGHTED:
         outcomes = _unrolled(p, weights, range(p.shape[-1]))
         columns = _pick(widths, np.s_[:, None])
-        return _total(term(outcome, columns) for outcome in outcomes)[:, 0]
+        return total(term(outcome, columns) for outcome in outcomes)[:, 0]
 
     def blocked(p: Array, weights: tuple[Array, ...], widths: tuple[Array, ...]) -> Array:
         left, right = _halves(p, weights, fold_right=False)
-        widths = tuple(width[:, None, None] for width in widths)
+        widths = tuple(jnp.broadcast_to(x[:, None, None], right.mass.shape) for x in widths)
         totals = _over_left(lambda a: term(a.joined(right), widths), left, 0 * right.mass)
         return totals.sum(axis=(1, 2))
 
-    return _in_chunks(blocked, p, weights, widths)
+    return in_chunks(blocked, _CHUNK, p, weights, widths)
 
 
 def _optimal_blocked(p: Array) -> Array:
@@ -126,52 +76,10 @@ def _optimal_blocked(p: Array) -> Array:
 
     (hi_a, odds_a), (hi_b, odds_b) = map(with_odds, _halves(p, (), fold_right=True))
     both_lose = (hi_a * odds_a).sum(axis=(0, 2))[:, None, None] * odds_b
-    totals = _over_left(lambda a: a[0] * _smaller(a[1], odds_b), (hi_a, odds_a), both_lose)
+    totals = _over_left(
+        lambda a: a[0] * smaller(*jnp.broadcast_arrays(a[1], odds_b)), (hi_a, odds_a), both_lose
+    )
     return (totals * hi_b).sum(axis=(1, 2))
-
-
-def _weighted_blocked(p: Array, weights: Array, width: Array, *, ties: Ties) -> Array:
-    """Fold each half so that its margin is positive; then the halves only compete when opposed."""
-    left, right = map(_leading, _halves(p, (weights,), fold_right=True))
-    (lead,) = right.margins
-    least, most = lead - width[:, None, None], lead + width[:, None, None]
-
-    def opposed(block: Outcomes) -> Array:
-        entries = [_pick(block, np.s_[:, i, None, None]) for i in range(block.mass.shape[1])]
-        stronger = [a.margins[0] > most for a in entries]
-        weaker = [a.margins[0] < least for a in entries]
-
-        def lost(masses: list[Array], losing: list[Array], winning: list[Array]) -> Array:
-            not_won = _total(map(where, winning, [0] * len(masses), masses))
-            if ties == "error":
-                return not_won
-            return (not_won + _total(map(where, losing, masses, [0] * len(masses)))) / 2
-
-        left_right = lost([a.mass for a in entries], weaker, stronger)
-        left_wrong = lost([a.antimass for a in entries], stronger, weaker)
-        return left_right * right.antimass + left_wrong * right.mass
-
-    # Halves that agree lose just when both are wrong, unless together they can tie. Only then does
-    # the loop go on, through the antipodes of the left half.
-    can_tie = (left.margins[0].min(axis=(0, 2)) <= -least.min(axis=(1, 2))).any()
-    steps = len(left.mass)
-
-    def step(i: Array, totals: Array) -> Array:
-        block = _pick(left, i % steps)
-        block = jax.tree.map(functools.partial(where, i < steps), block, block.antipode())
-        return totals + opposed(lax.optimization_barrier(block))
-
-    left_wrong = where(can_tie, 0, left.antimass.sum(axis=(0, 2)))
-    both_wrong = left_wrong[:, None, None] * right.antimass
-    totals: Array = lax.fori_loop(0, steps * (1 + can_tie.astype(int)), step, both_wrong)
-    return totals.sum(axis=(1, 2))
-
-
-def _leading(outcomes: Outcomes) -> Outcomes:
-    """Of each outcome and its antipode, the one whose margin is not negative."""
-    flip = functools.partial(lax.select, outcomes.margins[0] < 0)
-    chosen: Outcomes = jax.tree.map(flip, outcomes.antipode(), outcomes)
-    return chosen
 
 
 def _over_left(term: Callable[[Any], Array], left: Any, start: Array) -> Array:
@@ -212,7 +120,7 @@ def _table(p: Array, weights: tuple[Array, ...], *, folded: bool) -> Outcomes:
     codes = np.arange(2 ** (n - folded))[None]
 
     def votes_of(i: int) -> Outcomes:
-        right = _right(p, weights, np.s_[:, i, None])
+        right = _right(p, weights, i)
         chosen: Outcomes = jax.tree.map(
             functools.partial(where, (codes >> i) % 2 == 0), right, right.antipode()
         )
@@ -226,15 +134,16 @@ def _unrolled(p: Array, weights: tuple[Array, ...], experts: range) -> list[Outc
 
     The columns keep their axis: with a reshape for each, XLA gives up on making one fused loop.
     """
-    first, *others = (_right(p, weights, np.s_[:, i : i + 1]) for i in experts)
+    first, *others = (_right(p, weights, i) for i in experts)
     outcomes = [first]
     for right in others:
         outcomes = [old.joined(new) for new in (right, right.antipode()) for old in outcomes]
     return outcomes
 
 
-def _right(p: Array, weights: tuple[Array, ...], expert: Any) -> Outcomes:
-    return Outcomes(p[expert], 1 - p[expert], _pick(weights, expert))
+def _right(p: Array, weights: tuple[Array, ...], expert: int) -> Outcomes:
+    chance, *votes = (lax.slice_in_dim(x, expert, expert + 1, axis=1) for x in (p, *weights))
+    return Outcomes(chance, 1 - chance, tuple(votes))
 
 
 def _fold(outcome: Outcomes) -> tuple[Array, Array]:
@@ -245,29 +154,5 @@ def _fold(outcome: Outcomes) -> tuple[Array, Array]:
     )
 
 
-def _smaller(a: Array, b: Array) -> Array:
-    # One instruction on x86, where `minimum` spends several more on passing NaN along.
-    a, b = jnp.broadcast_arrays(a, b) if a.shape != b.shape else (a, b)
-    return lax.select(lax.lt(a, b), a, b)
-
-
-def _total(terms: Iterable[Array]) -> Array:
-    return functools.reduce(lax.add, terms)
-
-
 def _pick(tree: Any, index: Any) -> Any:
     return jax.tree.map(lambda leaf: leaf[index], tree)
-
-
-def _in_chunks(kernel: Callable[..., Array], *arguments: Any) -> Array:
-    """Map `kernel` over equal chunks of the batch, padding so that it is compiled only once."""
-    batch = len(arguments[0])
-    chunks = -(-batch // _CHUNK)
-    size = -(-batch // chunks)
-
-    def chunked(array: Array) -> Array:
-        padding = [(0, chunks * size - batch)] + [(0, 0)] * (array.ndim - 1)
-        return jnp.pad(array, padding).reshape(chunks, size, *array.shape[1:])
-
-    results: Array = lax.map(lambda chunk: kernel(*chunk), jax.tree.map(chunked, arguments))
-    return results.reshape(-1)[:batch]

@@ -5,6 +5,7 @@ masses with exponents of their own, for errors below the smallest float. Nothing
 so an accelerator takes a large committee's value from here too.
 """
 
+import functools
 from collections.abc import Callable
 from typing import Any, NamedTuple
 
@@ -71,13 +72,13 @@ def log_weighted_error(
     return safe_log(total.mantissa) + total.exponent
 
 
-def sorted_codes(weights: Float[Array, "2 half"]) -> tuple[Array, ...]:
+def sorted_codes(weights: Float[Array, "2 half"]) -> Array:
     """What `merging.ascending` gives, by a sort that an accelerator runs in parallel."""
-    return tuple(jnp.argsort(margins(weights), axis=-1).astype(np.uint32))
+    return jnp.argsort(margins(weights), axis=-1).astype(np.uint32)
 
 
 def _even_if_large(values: Array, filler: float) -> Array:
-    return merging.halves(values, filler).ravel() if len(values) > 2 * _SMALL_HALF else values
+    return merging.evened(values, filler) if len(values) > 2 * _SMALL_HALF else values
 
 
 def _cuts(weights: Array, width: Array) -> tuple[Tables, Array, Array]:
@@ -109,7 +110,7 @@ def _large_tables(weights: Array) -> Tables:
     def tables(join: Callable[[Array, Array], Array], right: Array, wrong: Array) -> list[Array]:
         right, wrong = right.reshape(2, -1), wrong.reshape(2, -1)
         low, high = (
-            merging.tabulated(join, right[:, part], wrong[:, part], bits)
+            _tabulated(join, right[:, part], wrong[:, part], bits)
             for part in (np.s_[:bits], np.s_[bits:])
         )
         return [
@@ -118,6 +119,18 @@ def _large_tables(weights: Array) -> Tables:
         ]
 
     return tables
+
+
+def _tabulated(
+    join: Callable[[Array, Array], Array], right: Array, wrong: Array, bits: int
+) -> Float[Array, "*batch codes"]:
+    """For each code of so many bits, its experts' values joined: one kernel, quick to compile."""
+    codes = lax.broadcasted_iota(np.uint32, (*right.shape[:-1], 2**bits), right.ndim - 1)
+    values = (
+        where(codes & np.uint32(1 << i) == 0, right[..., i, None], wrong[..., i, None])
+        for i in range(right.shape[-1])
+    )
+    return functools.reduce(join, values)
 
 
 def _cumulative(terms: Scaled) -> Scaled:

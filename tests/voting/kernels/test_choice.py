@@ -1,0 +1,62 @@
+"""Whichever kernel the size of the work selects, the errors are the same."""
+
+import functools
+
+import jax
+import numpy as np
+import pytest
+from numpy.testing import assert_allclose
+
+import wvjax
+from tests import oracle
+
+close = functools.partial(assert_allclose, rtol=1e-12, atol=0)
+
+
+def awkward_committees(batch, n):
+    """Generic competences, among which are equal, certain, useless and nearly certain experts."""
+    p = np.random.default_rng(n).random((batch, n))
+    p[1], p[2], p[3, :2], p[4, 1::2], p[-2] = 0.6, 0.5, (0, 1), 0.5, p[-2] * 1e-20
+    return p, [0, 1, 2, 3, 4, batch // 2, batch // 2 + 1, -2, -1]
+
+
+def optimal_error(p):
+    masses = functools.reduce(np.kron, ([x, 1 - x] for x in p))
+    return np.minimum(masses, masses[::-1]).sum() / 2
+
+
+@pytest.mark.parametrize(
+    ("batch", "n"), [(9, 9), (601, 9), (6001, 8), (1501, 11), (101, 19), (1401, 18)]
+)
+def test_optimal_errors_of_batches_of_every_size(batch, n):
+    p, rows = awkward_committees(batch, n)
+    close(np.asarray(wvjax.error(p))[rows], [optimal_error(row) for row in p[rows]])
+
+
+@pytest.mark.parametrize(("batch", "n", "ties"), [(601, 9, "error"), (401, 16, "split")])
+def test_weighted_errors_of_batches_that_tie_in_some_rows(batch, n, ties):
+    p, rows = awkward_committees(batch, n)
+    rng = np.random.default_rng(0)
+    weights = rng.integers(-(10**6), 10**6, p.shape)
+    weights[rows[1::2]] = rng.integers(-3, 4, (len(rows) // 2, n))
+    errors = np.asarray(wvjax.error(p, weights, ties=ties))
+    for row in rows:
+        masses = functools.reduce(np.kron, ([x, 1 - x] for x in p[row]))
+        margins = functools.reduce(np.add.outer, ([w, -w] for w in weights[row])).ravel()
+        tied = float(oracle.TIE_COST[ties]) * masses[margins == 0].sum()
+        close(errors[row], masses[margins < 0].sum() + tied)
+
+
+def test_under_vmap_the_whole_batch_chooses_the_kernel():
+    def program(function, *shape):
+        return jax.jit(function).lower(jax.ShapeDtypeStruct(shape, float)).as_text()
+
+    merges = "stablehlo.while"
+    assert merges not in program(wvjax.error, 9)
+    assert merges not in program(jax.vmap(wvjax.error), 20, 9)
+    assert merges in program(jax.vmap(jax.vmap(wvjax.error)), 20, 20, 9)
+
+
+def test_a_trace_does_not_grow_with_the_committee():
+    lines = [str(jax.make_jaxpr(wvjax.error)(np.ones(n))).count("\n") for n in (11, 48)]
+    assert lines[0] == lines[1]
