@@ -105,7 +105,7 @@ def _steps(p: Array) -> int:
 
 
 def _operations(n: int) -> int:
-    return 4 << n if n <= _TINY else 64 << (n + 1) // 2
+    return 4 << n if n <= _TINY else 300 << (n + 1) // 2
 
 
 def _shares(p: Array) -> int:
