@@ -3,7 +3,8 @@
 import numpy as np
 import pandas as pd
 
-from wvjax.tables.reading.votes import Votes
+from wvjax.tables.crowds.validation import Sample
+from wvjax.tables.reading.votes import UNKNOWN, Votes
 
 
 def crowd(rng, items, on_yes, on_no=None, *, yeses=0.5, seen=1.0, hard=0.0):
@@ -19,7 +20,19 @@ def crowd(rng, items, on_yes, on_no=None, *, yeses=0.5, seen=1.0, hard=0.0):
 
 def as_votes(grid, truth):
     item, voter = np.nonzero(grid)
-    return Votes(item, voter, grid[item, voter], np.asarray(truth), grid.shape[1])
+    classes = np.array([UNKNOWN, 1, 0])
+    return Votes(item, voter, classes[grid[item, voter]], classes[truth], grid.shape[1])
+
+
+def as_sample(votes):
+    known = votes.on_items(votes.known)
+    return Sample(known, known, votes.on_items(~votes.known))
+
+
+def noisy(rng, truth, p, classes):
+    """Votes that are right with chance p, and otherwise for any other class."""
+    slips = (truth + rng.integers(1, classes, truth.shape)) % classes
+    return np.where(rng.random(truth.shape) < p, truth, slips)
 
 
 def as_frame(grid, truth=None):

@@ -8,8 +8,9 @@ import pandas as pd
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 
-from wvjax.tables.crowds.record import Assessment
-from wvjax.tables.ensembles.assessing import EnsembleAssessment
+from wvjax.tables.crowds.rules import BASELINES
+from wvjax.tables.crowds.summary import CrowdSummary, competence_by_class
+from wvjax.tables.ensembles.summary import EnsembleSummary
 from wvjax.tables.ensembles.wording import shown_bound
 from wvjax.tables.reading.sheets import text_of
 from wvjax.tables.report import confidence, counted, ends, rounded_up
@@ -17,6 +18,7 @@ from wvjax.text import visible
 
 _BLUE, _ORANGE, _GREY = "#0b62a4", "#d9730d", "#777777"
 _MOST_VOTERS = 40
+_MOST_CLASSES_NAMED = 20
 _FAULTS = {
     "independence": "the voters are dependent",
     "balanced_classes": "the classes are unbalanced",
@@ -24,37 +26,63 @@ _FAULTS = {
 }
 
 
-def draw(found: Assessment | EnsembleAssessment) -> Figure:
+def draw(found: CrowdSummary | EnsembleSummary) -> Figure:
     # A name such as $5 or a_b^c must not be read as mathematics.
     with matplotlib.rc_context({"text.parse_math": False, "text.usetex": False}):
-        figure = _crowd(found) if isinstance(found, Assessment) else _ensemble(found)
+        figure = _crowd(found) if isinstance(found, CrowdSummary) else _ensemble(found)
         for axes in figure.axes:
             axes.spines[["top", "right"]].set_visible(False)
             axes.set_axisbelow(True)
     return figure
 
 
-def _headline(found: Assessment | EnsembleAssessment) -> str:
+def _headline(found: CrowdSummary | EnsembleSummary) -> str:
     advice = found.recommendation
     size = f"{counted(found.voters, 'voter')}, {counted(found.items, 'item')}"
-    if advice.bound is None:
-        return f"{size}. No truth: these are Dawid-Skene estimates, and no error is promised."
-    promise = f"error at most {rounded_up(advice.bound)} with {confidence(advice.delta)} confidence"
-    return f"{size}. Recommended: {advice.rule}, {promise if advice.bound < 1 else 'no bound'}."
+    if isinstance(found, CrowdSummary) and not found.labelled:
+        source = (
+            "agreement with the majority" if advice.rule == "majority" else "Dawid-Skene estimates"
+        )
+        return f"{size}. No truth: these are {source}, and no error is promised."
+    promise = "no bound"
+    if advice.bound is not None and advice.bound < 1:
+        promise = (
+            f"error at most {rounded_up(advice.bound)} with {confidence(advice.delta)} confidence"
+        )
+    return f"{size}. Recommended: {advice.rule}, {promise}."
 
 
-def _crowd(found: Assessment) -> Figure:
-    voters = ends(found.by_voter, _MOST_VOTERS)
-    width = 10.5 if found.labelled else 8
-    figure = Figure(figsize=(width, max(3.9, 1.9 + 0.17 * len(voters))), layout="constrained")
-    panels = figure.subplots(1, 2 if found.labelled else 1, squeeze=False)[0]
-    _competences(panels[0], voters, found)
-    title = _headline(found)
-    if found.labelled:
-        _errors(panels[1], found.by_rule)
+def _caveats(found: CrowdSummary) -> list[str]:
+    lines = []
+    if chosen := found.selection:
+        lines.append(
+            f"To err at most {chosen.max_error:g}, it decides {chosen.share:.0%} of the items."
+        )
     if faults := [_FAULTS[name] for name, test in found.assumptions.items() if test.violated]:
-        title += f"\nDo not trust the predicted errors: {'; '.join(faults)}."
-    figure.suptitle(title, fontsize=11)
+        advice = "Do not trust the predicted errors" if found.classes == 2 else "Warning"
+        lines.append(f"{advice}: {'; '.join(faults)}.")
+    if others := len(found.warnings) - len(faults) - (not found.labelled):
+        lines.append(
+            f"The report has {counted(others, 'further warning' if faults else 'warning')}."
+        )
+    return lines
+
+
+def _crowd(found: CrowdSummary) -> Figure:
+    voters = ends(found.by_voter, _MOST_VOTERS)
+    layout = ["voters"] + (["rules"] if found.labelled else [])
+    mosaic = [layout]
+    if found.classes > 2:
+        mosaic = [layout, ["voters", "confusion"]] if found.labelled else [["voters", "confusion"]]
+    height = max(1.5 + 2.7 * len(mosaic), 1.9 + 0.17 * len(voters))
+    figure = Figure(figsize=(10.5 if len(mosaic[0]) > 1 else 9, height), layout="constrained")
+    panels = figure.subplot_mosaic(mosaic)  # type: ignore[arg-type]
+    _competences(panels["voters"], voters, found)
+    if found.labelled:
+        _errors(panels["rules"], found.by_rule)
+    if found.classes > 2:
+        _confusion(panels["confusion"], found)
+    figure.suptitle("\n".join([_headline(found), *_caveats(found)]), fontsize=11)
     figure.legend(loc="outside lower center", ncols=5, frameon=False, fontsize=9, columnspacing=1)
     return figure
 
@@ -72,16 +100,21 @@ def _rows(axes: Axes, names: list[str], size: float = 9) -> np.ndarray:
     return places
 
 
-def _competences(axes: Axes, voters: pd.DataFrame, found: Assessment) -> None:
+def _competences(axes: Axes, voters: pd.DataFrame, found: CrowdSummary) -> None:
     places = _rows(axes, [_short(name, 28) for name in voters.index], 9 if len(voters) < 25 else 8)
     interval = f", {confidence(found.recommendation.delta)} interval" if found.labelled else ""
-    axes.axvline(0.5, color=_GREY, linewidth=0.8)
+    axes.axvline(1 / found.classes, color=_GREY, linewidth=0.8)
     axes.hlines(places, voters["lower"], voters["upper"], color=_BLUE)
     axes.plot(voters["competence"], places, "o", color=_BLUE, label=f"competence{interval}")
-    no, yes = (_short(text_of(label), 14) for label in found.labels)
-    for column, word, marker in (("on_yes", yes, "^"), ("on_no", no, "v")):
-        label = f"on “{word}” items"
-        axes.plot(voters[column], places, marker, color=_GREY, fillstyle="none", ms=5, label=label)
+    on_each = competence_by_class(found, voters.index)
+    if found.classes == 2:
+        for number, marker in ((1, "^"), (0, "v")):
+            label = f"on “{_short(text_of(found.labels[number]), 14)}” items"
+            shares = on_each[:, number]
+            axes.plot(shares, places, marker, color=_GREY, fillstyle="none", ms=5, label=label)
+    else:
+        rows = places.repeat(found.classes)
+        axes.plot(on_each.ravel(), rows, "|", color=_GREY, ms=6, label="on each class")
     title = "Voters"
     if len(voters) < found.voters:
         axes.axhline(len(voters) / 2 - 0.5, color=_GREY, linestyle=":")
@@ -91,10 +124,11 @@ def _competences(axes: Axes, voters: pd.DataFrame, found: Assessment) -> None:
 
 def _errors(axes: Axes, rules: pd.DataFrame) -> None:
     places = _rows(axes, list(rules.index))
-    colours = np.where(rules["predicted"].isna(), "#bbbbbb", "#8fbbe0")
+    colours = np.where(rules.index.isin(BASELINES), "#bbbbbb", "#8fbbe0")
     bars = axes.barh(places, rules["observed"], 0.6, color=colours, label="observed error")
-    label = "predicted if independent"
-    axes.plot(rules["predicted"], places, "D", color=_ORANGE, clip_on=False, label=label)
+    if rules["predicted"].notna().any():
+        label = "predicted if independent"
+        axes.plot(rules["predicted"], places, "D", color=_ORANGE, clip_on=False, label=label)
     for bar, (observed, predicted) in zip(bars, rules.to_numpy()[:, :2], strict=True):
         end = np.fmax(observed, predicted), bar.get_center()[1]
         axes.annotate(f"{observed:.3f}", end, (7, 0), textcoords="offset points", va="center")
@@ -102,7 +136,22 @@ def _errors(axes: Axes, rules: pd.DataFrame) -> None:
     axes.set(title="Rules and baselines", xlabel="cross-validated error", xlim=(0, 1.15 * largest))
 
 
-def _ensemble(found: EnsembleAssessment) -> Figure:
+def _confusion(axes: Axes, found: CrowdSummary) -> None:
+    """The whole crowd's votes on each true class, as shares."""
+    counts = found.confusion.to_numpy().reshape(-1, found.classes, found.classes).sum(axis=0)
+    shares = counts / np.maximum(counts.sum(axis=1, keepdims=True), 1e-9)
+    image = axes.imshow(shares, cmap="Blues", vmin=0, vmax=1, aspect="auto")
+    axes.figure.colorbar(image, label="share of the class's votes")
+    if found.classes <= _MOST_CLASSES_NAMED:
+        names = [_short(text_of(label), 14) for label in found.labels]
+        slanted = {"rotation": 45, "ha": "right"} if sum(map(len, names)) > 30 else {}
+        axes.set_xticks(range(found.classes), names, fontsize=8, parse_math=False, **slanted)
+        axes.set_yticks(range(found.classes), names, fontsize=8, parse_math=False)
+    truth = "truth" if found.labelled else "estimated class"
+    axes.set(title="All voters together", xlabel="vote", ylabel=truth)
+
+
+def _ensemble(found: EnsembleSummary) -> Figure:
     figure = Figure(figsize=(10.5, 4.2), layout="constrained")
     left, right = figure.subplots(1, 2)
     rule, rules = found.recommendation.rule, found.by_rule
@@ -118,8 +167,10 @@ def _ensemble(found: EnsembleAssessment) -> Figure:
         if (errors := rules[f"{kind}_test_error"]).notna().any():
             label = "test error" if kind == "equal" else "_"
             right.plot(errors, places + offset, "D", color=_ORANGE, markersize=4, label=label)
+            label = "test set's bound" if kind == "equal" else "_"
+            right.plot(rules[f"{kind}_test_bound"], places + offset, "k|", label=label)
     right.set(title="PAC-Bayes bounds", xlabel="error")
     right.margins(x=0.16)
     figure.suptitle(textwrap.fill(_headline(found), 120), fontsize=11)
-    figure.legend(loc="outside lower center", ncols=4, frameon=False, fontsize=9)
+    figure.legend(loc="outside lower center", ncols=5, frameon=False, fontsize=9)
     return figure

@@ -48,7 +48,7 @@ def test_a_real_fault_is_found(test, crowds, monkeypatch):
 
 def warned(grid, truth):
     names = [f"v{i}" for i in range(grid.shape[1])]
-    found = findings(as_votes(grid, truth), names, ("no", "yes"), np.random.default_rng(0))
+    found = findings(as_votes(grid, truth), names, ["no", "yes"], np.random.default_rng(0))
     return {name: finding.message for name, finding in found.items() if finding.violated}
 
 

@@ -4,9 +4,9 @@ import numpy as np
 import pytest
 from scipy.stats import binom
 
-from tests.tables.simulated import as_votes, crowd
+from tests.tables.simulated import as_sample, as_votes, crowd
 from wvjax.tables.crowds import validation
-from wvjax.tables.crowds.dawid_skene import inferred_records
+from wvjax.tables.crowds.dawid_skene import estimate
 from wvjax.tables.crowds.panels import Panels, mean_error
 from wvjax.tables.crowds.prediction import predicted
 from wvjax.tables.reading.votes import Votes
@@ -18,6 +18,10 @@ def enumerated(p, weights):
         margin = (signs * weights).sum(axis=1)
     loss = np.where(margin == 0, 0.5, ~(margin > 0))
     return np.where(signs > 0, p, 1 - p).prod(axis=1) @ loss
+
+
+def observed_errors(votes, rng):
+    return {x: y.error for x, y in validation.cross_validated(as_sample(votes), rng).items()}
 
 
 def test_small_panels_are_exact():
@@ -55,20 +59,20 @@ def test_the_prediction_comes_true_for_independent_voters(monkeypatch, items, vo
     # Each item draws its panel, so the last crowd has records of only about 12 votes.
     cells = rng.choice(items * voters, round(items * voters * seen), replace=False)
     item, voter = np.divmod(np.sort(cells), voters)
-    p, truth = rng.beta(7, 3, voters), rng.choice([-1, 1], items)
-    sign = np.where(rng.random(len(item)) < p[voter], truth[item], -truth[item])
-    votes = Votes(item, voter, sign, truth, voters)
+    p, truth = rng.beta(7, 3, voters), rng.integers(2, size=items)
+    said = np.where(rng.random(len(item)) < p[voter], truth[item], 1 - truth[item])
+    votes = Votes(item, voter, said, truth, voters)
     votes = votes.on_items(votes.per_item() > 0)
-    observed = validation.cross_validated(votes, rng)
-    for name, (value, _) in predicted(votes, rng).items():
+    observed = observed_errors(votes, rng)
+    for name, (value, _) in predicted(as_sample(votes), rng).items():
         assert value == pytest.approx(observed[name], abs=0.01), name
 
 
 def test_only_the_per_class_prediction_survives_lopsided_voters():
     rng = np.random.default_rng(0)
     votes = as_votes(*crowd(rng, 10_000, [0.5] * 5, [0.95] * 5, yeses=0.4))
-    observed = validation.cross_validated(votes, rng)
-    expected = {name: estimate.value for name, estimate in predicted(votes, rng).items()}
+    observed = observed_errors(votes, rng)
+    expected = {name: found.value for name, found in predicted(as_sample(votes), rng).items()}
     assert expected["per_class"] == pytest.approx(observed["per_class"], abs=0.01)
     assert observed["per_class"] < 0.12 < 0.18 < observed["bayes"]
     assert expected["bayes"] < observed["bayes"] - 0.08
@@ -77,7 +81,8 @@ def test_only_the_per_class_prediction_survives_lopsided_voters():
 def test_dawid_skene_finds_the_competences_without_a_truth():
     on_yes, on_no = [0.9, 0.6, 0.95, 0.7, 0.25], [0.85, 0.9, 0.5, 0.7, 0.3]
     grid, truth = crowd(np.random.default_rng(0), 8000, on_yes, on_no, yeses=0.3, seen=0.8)
-    counts, converged = inferred_records(as_votes(grid, 0 * truth))
-    assert converged
-    np.testing.assert_allclose((counts.right / counts.seen)[0].T, [on_no, on_yes], atol=0.03)
-    assert counts.items[0, 1] / len(truth) == pytest.approx(0.3, abs=0.02)
+    sample = as_sample(as_votes(grid, 0 * truth))
+    counts, converged, trusted = estimate(sample.known, sample.unknown)
+    assert (converged, trusted) == (True, True)
+    np.testing.assert_allclose((counts.right / counts.seen).T, [on_no, on_yes], atol=0.03)
+    assert counts.items[1] / len(truth) == pytest.approx(0.3, abs=0.02)

@@ -1,16 +1,25 @@
 """The rules and their measured errors, against plain loops over fractions."""
 
-import math
 from fractions import Fraction
 
 import numpy as np
 import pytest
-from scipy.stats import binomtest
+from scipy.stats import binom, binomtest
 
-from tests.tables.simulated import as_votes, crowd
+import wvjax
+from tests.tables.simulated import as_sample, as_votes, crowd
 from wvjax.numerics.confidence import lower_limit, upper_limit
 from wvjax.tables.crowds import validation
-from wvjax.tables.crowds.rules import RULES, fit, records, tally
+from wvjax.tables.crowds.rules import (
+    COUNTING_RULES,
+    TIE_TOLERANCE,
+    fit,
+    records,
+    single_weights,
+    tally,
+)
+from wvjax.tables.crowds.selection import select
+from wvjax.voting import ties
 
 
 def plain_decision(name, grid, truth, row):
@@ -40,57 +49,85 @@ def plain_decision(name, grid, truth, row):
     return np.sign(chances[1] - chances[-1]) if any(chances.values()) else None
 
 
-@pytest.mark.parametrize("name", RULES)
 @pytest.mark.parametrize("items", [7, 40])
-def test_each_item_is_decided_by_the_other_folds(name, items):
-    rng = np.random.default_rng(items)
-    grid, truth = crowd(rng, items, [0.95, 0.9, 0.7, 0.6, 0.2, 0.05], seen=0.6)
-    votes, fold = as_votes(grid, truth), rng.integers(4, size=len(truth))
-    margins = tally(fit(name, records(votes, fold, 4).of_other_folds()), votes, fold).margin
-    expected = [
-        plain_decision(name, grid[fold != own], truth[fold != own], row)
-        for row, own in zip(grid, fold, strict=True)
-    ]
-    assert [None if math.isnan(x) else np.sign(x) for x in margins] == expected
+def test_each_item_is_decided_by_the_other_folds(items, monkeypatch):
+    monkeypatch.setattr(validation, "_MOST_REPEATS", 1)
+    grid, truth = crowd(
+        np.random.default_rng(items), items, [0.95, 0.9, 0.7, 0.6, 0.2, 0.05], seen=0.6
+    )
+    votes = as_votes(grid, truth)
+    fold = next(validation.folds(votes, np.random.default_rng(0)))
+    found = validation.cross_validated(as_sample(votes), np.random.default_rng(0))
+    for name in COUNTING_RULES:
+        decided = [
+            plain_decision(name, grid[fold != own], truth[fold != own], row)
+            for row, own in zip(grid, fold, strict=True)
+        ]
+        losses = [0.5 if x == 0 else float(x != y) for x, y in zip(decided, truth, strict=True)]
+        assert found[name].losses[0].tolist() == losses, name
+
+
+def test_with_two_classes_the_weights_and_ties_are_the_theorys():
+    k, m = np.array([0.0, 3, 5, 2, 0]), np.array([4.0, 4, 5, 4, 0])
+    for name in ("low_confidence", "high_confidence", "bayes"):
+        expected = getattr(wvjax, f"{name}_weights")(k, m)
+        np.testing.assert_allclose(single_weights(name, k, m, 2), expected, atol=1e-15)
+        assert single_weights(name, np.array([2, 0]), np.array([10, 0]), 5) == pytest.approx(
+            0, abs=0.3
+        )
+    assert TIE_TOLERANCE == ties.TIE_TOLERANCE
 
 
 def test_no_rule_learns_from_noise():
     # Fitted and measured on the same 60 items, these guessers look nearly perfect.
     rng = np.random.default_rng(0)
     votes = as_votes(*crowd(rng, 60, [0.5] * 300))
-    assert tally(fit("bayes", records(votes)), votes).losses(votes.truth, tie=1).mean() < 0.1
-    assert min(validation.cross_validated(votes, rng).values()) > 0.35
+    assert tally(fit("bayes", records(votes)), votes).losses(votes.truth).mean() < 0.1
+    assert min(x.error for x in validation.cross_validated(as_sample(votes), rng).values()) > 0.35
 
 
-def test_the_held_out_items_touch_neither_the_choice_nor_the_weights():
-    grid, truth = crowd(np.random.default_rng(1), 30, [0.9, 0.7, 0.6, 0.55])
-
-    def trial(truth):
-        return validation.choose_and_try(as_votes(grid, truth), np.random.default_rng(0))
-
-    first = trial(truth)
-    aside = np.random.default_rng(0).permutation(30) < 10
-    flipped = trial(np.where(aside, -truth, truth))
-    assert (first.fitted_on, first.items, first.ties) == (20, 10, 0)
-    assert (flipped.name, flipped.mistakes) == (first.name, 10 - first.mistakes)
-    np.testing.assert_array_equal(flipped.rule.if_yes, first.rule.if_yes)
-
-
-def test_the_bound_covers_the_true_error_of_dependent_voters(monkeypatch):
+@pytest.mark.parametrize("truths", [24, 60])
+def test_the_held_out_items_touch_neither_the_choice_nor_the_weights(truths, monkeypatch):
     monkeypatch.setattr(validation, "_MOST_REPEATS", 1)
-    rng, runs, delta = np.random.default_rng(2), 150, 0.2
+    grid, truth = crowd(np.random.default_rng(1), 300, [0.9, 0.7, 0.6, 0.55])
+    truth[truths:] = 0
+    aside = np.random.default_rng(0).permutation(truths) < truths // 3
+    flip = np.where(np.pad(aside, (0, 300 - truths)), -1, 1)
+    first, other_truths, other_votes = (
+        validation.choose_and_try(as_sample(as_votes(*table)), np.random.default_rng(0))
+        for table in ((grid, truth), (grid, flip * truth), (flip[:, None] * grid, truth))
+    )
+    assert (first.name, len(first.wrong), first.ties) == ("semi_supervised", truths // 3, 0)
+    assert other_truths.mistakes == truths // 3 - first.mistakes
+    for changed in (other_truths, other_votes):
+        np.testing.assert_array_equal(changed.rule.weights, first.rule.weights)
+
+
+def test_the_bounds_cover_the_true_errors_of_dependent_voters(monkeypatch):
+    monkeypatch.setattr(validation, "_MOST_REPEATS", 1)
+    monkeypatch.setattr(validation, "FOLDS", 2)
+    rng, runs, delta, max_error = np.random.default_rng(2), 100, 0.2, 0.1
 
     def draw(items):
-        return as_votes(*crowd(rng, items, np.linspace(0.5, 0.8, 15), hard=0.4))
+        return as_votes(*crowd(rng, items, np.linspace(0.65, 0.9, 9), hard=0.4))
 
-    future, failures, slack = draw(5000), 0, 0
+    future, errors, bounds, selected, shares = draw(10_000), [], [], [], []
     for _ in range(runs):
-        trial = validation.choose_and_try(draw(90), rng)
-        error = tally(trial.rule, future).losses(future.truth, tie=1).mean()
-        bound = upper_limit(trial.mistakes, trial.items, delta)
-        failures, slack = failures + (error > bound), slack + (bound - error) / runs
-    assert 0 < failures <= delta * runs
-    assert slack < 0.12
+        trial = validation.choose_and_try(as_sample(draw(600)), rng, baselines=False)
+        result, chosen = tally(trial.rule, future), select(trial, max_error, delta)
+        wrong = result.decision != future.truth
+        errors.append(wrong.mean())
+        bounds.append(trial.bound(delta))
+        if chosen.min_margin is not None:
+            selected.append(wrong[result.margin > chosen.min_margin].mean())
+            shares.append(np.mean(result.margin > chosen.min_margin) - chosen.share)
+    assert 0 < np.sum(np.array(errors) > bounds) <= binom.ppf(0.95, runs, delta)
+    assert np.mean(bounds) < np.mean(errors) + 0.05
+    # Deciding every item would err twice as often as was asked.
+    assert np.mean(errors) > 1.9 * max_error
+    assert len(selected) > 0.4 * runs
+    assert 0 < np.sum(np.array(selected) > max_error) <= delta * runs
+    assert abs(np.mean(shares)) < 0.02
 
 
 @pytest.mark.parametrize(("events", "trials"), [(0, 1), (0, 300), (26, 300), (9, 9), (5, 10**6)])

@@ -33,10 +33,11 @@ LAYOUTS = pytest.mark.parametrize("rows", [WIDE, LONG], ids=["wide", "long"])
 
 def content(table):
     votes, items = table.votes, list(map(str, table.items))
-    cast = zip(votes.item, votes.voter, votes.sign, strict=True)
+    signs = np.array([-1, 1, 0])
+    cast = zip(votes.item, votes.voter, signs[votes.said], strict=True)
     return (
         {(items[item], table.voters[voter]): sign for item, voter, sign in cast},
-        dict(zip(items, votes.truth, strict=True)),
+        dict(zip(items, signs[votes.truth], strict=True)),
     )
 
 
@@ -115,8 +116,8 @@ def test_any_two_labels_in_any_spelling(saved, rows, noes, yeses):
     ]
     table = read_votes(saved(rows))
     assert content(table) == (VOTES, TRUTH)
-    assert table.labels.no in words["no"]
-    assert table.labels.yes in words["yes"]
+    assert table.labels.words[0] in words["no"]
+    assert table.labels.words[1] in words["yes"]
 
 
 @pytest.mark.parametrize(("word", "abstain"), [("n/a", ()), ("Unsure", "unsure"), ("0", [0])])

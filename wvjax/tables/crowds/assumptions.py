@@ -29,8 +29,8 @@ class Dependence(NamedTuple):
 
 
 def imbalance(votes: Votes) -> float:
-    """The p-value of a two-sided binomial test that the classes are equally likely."""
-    rarer = min(np.count_nonzero(votes.truth > 0), np.count_nonzero(votes.truth < 0))
+    """The p-value of a two-sided binomial test that two classes are equally likely."""
+    rarer = np.bincount(votes.truth, minlength=2).min()
     return min(1.0, 2 * float(bdtr(rarer, votes.items, 0.5)))
 
 
@@ -44,7 +44,7 @@ def dependence(votes: Votes, rng: np.random.Generator) -> Dependence:
     votes = _sample(votes.on_items(votes.per_item() > 1), rng)
     if not len(votes.item):
         return Dependence(1.0, 0.0, None)
-    group = votes.voter * 2 + (votes.truth[votes.item] > 0)
+    group = votes.voter * votes.classes + votes.truth[votes.item]
     order = np.argsort(group, kind="stable")
     group, item, voter = group[order], votes.item[order], votes.voter[order]
     wrong = ~votes.right[order]
@@ -63,7 +63,8 @@ def dependence(votes: Votes, rng: np.random.Generator) -> Dependence:
     overall, closest = _p_values(
         statistics(residuals), lambda: statistics(residuals[_shuffle_within(group, rng)])
     )
-    most = products(spread)
+    # No product of two residuals is larger than the mean of their squares.
+    most = float(((votes.per_item() - 1)[item] * residuals**2).sum()) / 2
     return Dependence(
         min(1.0, 2 * min(overall, closest)),
         products(residuals) / most if most > 1e-9 else 0.0,
@@ -112,7 +113,7 @@ def _sample(votes: Votes, rng: np.random.Generator) -> Votes:
     if len(votes.item) <= _MOST_VOTES:
         return votes
     if (share := _MOST_VOTES_AN_ITEM * votes.items / len(votes.item)) < 1:
-        votes = votes.by_voters(rng.random(votes.voters) < share)
+        votes = votes.only((rng.random(votes.voters) < share)[votes.voter])
     return votes.on_items(rng.random(votes.items) < _MOST_VOTES / len(votes.item))
 
 

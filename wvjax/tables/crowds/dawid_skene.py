@@ -1,53 +1,100 @@
-"""The voters' records as the votes alone suggest them (Dawid and Skene, 1979)."""
+"""The voters' records as all the votes suggest them (Dawid and Skene, 1979), truths held fixed."""
 
 from typing import NamedTuple
 
 import numpy as np
-from scipy.sparse import csr_array
-from scipy.special import expit
 
-from wvjax.tables.crowds.rules import Records, fit
+from wvjax.tables.crowds.rules import Records, Rule, records, scores, tally
 from wvjax.tables.reading.votes import Votes
 
-_MAX_STEPS = 500
-_TOLERANCE = 1e-6
-# On each class. Without them, voters of a few votes each decide far worse than their majority.
-_IMAGINED_VOTES = 2
+MOST_STEPS = 200
+_TOLERANCE = 1e-4
+# On each true class, and spread as the whole crowd's are. Without them, voters of a few votes
+# each decide far worse than their majority.
+_IMAGINED_VOTES = 4.0
+# On each true class, and spread evenly, so that no vote rules a class out.
+_EVEN_VOTES = 0.5
+# The shares of the unanimous votes that an estimate may overturn: of all, and of one class.
+_MOST_OVERTURNED, _MOST_OF_A_CLASS = 0.2, 0.5
+_SEVERAL_ITEMS = 3
 
 
-class Inferred(NamedTuple):
+class Estimate(NamedTuple):
+    """`records` include the imagined votes.
+
+    If the estimate is not `trusted`, they count agreement with the plurality instead.
+    """
+
     records: Records
     converged: bool
+    trusted: bool
 
 
-def inferred_records(votes: Votes) -> Inferred:
-    """Alternate between the chance that each item is a yes, and the records that this implies.
+def estimate(known: Votes, unknown: Votes, steps: int = MOST_STEPS) -> Estimate:
+    """Alternate between each unknown item's chances, and the records that these imply.
 
-    The votes fit equally well if the classes are swapped and every voter is reversed. Starting
-    from the majority picks the side on which most votes are right.
+    The votes fit equally well if the classes are renamed. Starting from the plurality picks the
+    naming under which most votes are right.
     """
-    said_no, said_yes = (
-        csr_array(
-            (np.ones(np.count_nonzero(cast)), (votes.item[cast], votes.voter[cast])),
-            shape=(votes.items, votes.voters),
-        )
-        for cast in (votes.sign < 0, votes.sign > 0)
-    )
-    belief = votes.per_item(votes.sign > 0) / votes.per_item()
-    for _ in range(_MAX_STEPS):
-        classes = np.stack([1 - belief, belief], axis=1)
-        noes, yeses = said_no.T @ classes, said_yes.T @ classes
-        right = np.stack([noes[:, 0], yeses[:, 1]], axis=1)
-        counts = _drawn_to_the_crowd(right, noes + yeses, classes.sum(axis=0))
-        rule = fit("per_class", counts)
-        before = belief
-        belief = expit(rule.bias[0] + said_yes @ rule.if_yes[0] + said_no @ rule.if_no[0])
-        if np.abs(belief - before).max() < _TOLERANCE:
-            return Inferred(counts, True)
-    return Inferred(counts, False)
+    certain, by_seat = records(known), unknown.matrix.T
+
+    def implied(belief: np.ndarray) -> Records:
+        confusion = certain.confusion + (by_seat @ belief.T).reshape(certain.confusion.shape)
+        crowd = confusion.sum(axis=0) + 1
+        imagined = _IMAGINED_VOTES * crowd / crowd.sum(axis=0) + _EVEN_VOTES / known.classes
+        return Records(confusion + imagined, certain.items + belief.sum(axis=1))
+
+    belief = unknown.per_class() / unknown.per_item()
+    counts = by_plurality = implied(belief)
+    converged = not unknown.items
+    for _ in range(steps if unknown.items else 0):
+        rule, before = naive_bayes(counts), belief
+        belief = chances(scores(rule.weights, unknown) + rule.bias[:, None])
+        counts = implied(belief)
+        if converged := bool(np.abs(belief - before).max() < _TOLERANCE):
+            break
+    trusted = not _overturns_unanimity(naive_bayes(counts), known, unknown)
+    return Estimate(counts if trusted else by_plurality, converged, trusted)
 
 
-def _drawn_to_the_crowd(right: np.ndarray, seen: np.ndarray, items: np.ndarray) -> Records:
-    crowd = (right.sum(axis=0) + 1) / (seen.sum(axis=0) + 2)
-    right, seen = right + _IMAGINED_VOTES * crowd, seen + _IMAGINED_VOTES
-    return Records(right[None], seen[None], items[None])
+def naive_bayes(counts: Records) -> Rule:
+    """The best rule for independent voters with just these records."""
+    return Rule(np.log(counts.confusion / counts.seen[:, None]), np.log1p(counts.items))
+
+
+def chances(scores: np.ndarray) -> np.ndarray:
+    """The softmax of classes × items."""
+    odds = np.exp(scores - scores.max(axis=0))
+    odds /= odds.sum(axis=0)
+    chances: np.ndarray = odds
+    return chances
+
+
+def _overturns_unanimity(rule: Rule, known: Votes, unknown: Votes) -> bool:
+    """Whether the rule often decides against a whole panel, and the truths do not bear it out.
+
+    That is how the estimate fails when the model is wrong for the table. Voters who say one thing
+    or abstain, for example, seem to carry no information, and then one class takes every item.
+    """
+    agreed, said, decided = _unanimous(rule, unknown)
+    overturned, size = said != decided, agreed.per_item()
+    lost, total = (np.bincount(said, x, known.classes) for x in (size * overturned, size))
+    several = np.bincount(said, overturned, known.classes) >= _SEVERAL_ITEMS
+    in_one_class = (several & (lost > _MOST_OF_A_CLASS * total)).any()
+    in_all = overturned.sum() > 1 and lost.sum() > _MOST_OVERTURNED * total.sum()
+    if not (in_one_class or in_all):
+        return False
+    agreed, said, decided = _unanimous(rule, known)
+    gain = np.count_nonzero(decided == agreed.truth) - np.count_nonzero(said == agreed.truth)
+    return bool(gain < _SEVERAL_ITEMS)
+
+
+def _unanimous(rule: Rule, votes: Votes) -> tuple[Votes, np.ndarray, np.ndarray]:
+    """The items on which all the votes agree, what they say, and what the rule decides."""
+    sizes = votes.per_item()
+    agree = votes.per_class().max(axis=0) == sizes
+    # A lone vote for a rare class is rightly doubted, so it counts only where there is little else.
+    if 10 * np.count_nonzero(agree & (sizes > 1)) > np.count_nonzero(agree):
+        agree &= sizes > 1
+    agreed = votes.on_items(agree)
+    return agreed, agreed.per_class().argmax(axis=0), tally(rule, agreed).decision

@@ -12,7 +12,18 @@ from wvjax.tables.reading.votes import Votes
 
 @dataclass(frozen=True)
 class Finding:
-    """One assumption's test. `violated` is False where the votes merely fail to show a fault."""
+    """One assumption's test.
+
+    Attributes:
+        violated: Whether the votes contradict it. False may mean only that they are too few.
+        p_value: The chance of votes as extreme as these, if the assumption held.
+        message: The result in words.
+
+    >>> import wvjax
+    >>> said = ["cat", "dog", "eel"]
+    >>> wvjax.assess({"ann": said, "bo": said, "truth": said}).assumptions["independence"].violated
+    False
+    """
 
     violated: bool
     p_value: float
@@ -20,14 +31,14 @@ class Finding:
 
 
 def findings(
-    votes: Votes, voters: list[str], labels: tuple[str, str], rng: np.random.Generator
+    votes: Votes, voters: list[str], labels: list[str], rng: np.random.Generator
 ) -> dict[str, Finding]:
-    """`labels` are the words for no and for yes."""
-    return {
-        "independence": _independence(votes, voters, rng),
-        "balanced_classes": _balance(votes, labels),
-        "equal_on_both_classes": _evenness(votes, voters, labels, rng),
-    }
+    """`labels` holds the word for each class. Two of the tests concern two classes only."""
+    found = {"independence": _independence(votes, voters, rng)}
+    if votes.classes == 2:
+        found["balanced_classes"] = _balance(votes, labels)
+        found["equal_on_both_classes"] = _evenness(votes, voters, labels, rng)
+    return found
 
 
 def _independence(votes: Votes, voters: list[str], rng: np.random.Generator) -> Finding:
@@ -35,14 +46,15 @@ def _independence(votes: Votes, voters: list[str], rng: np.random.Generator) -> 
     if p_value > LEVEL:
         return Finding(False, p_value, "No sign that voters err together, within each class.")
     closest = "" if pair is None else f", and most for {voters[pair[0]]!r} and {voters[pair[1]]!r}"
+    misleading = "Do not trust the predicted errors, or" if votes.classes == 2 else "Do not"
     message = (
         "The voters are dependent: within each class their mistakes are correlated, by "
-        f"{correlation:.2g} on average{closest}. Do not trust the predicted errors."
+        f"{correlation:.2g} on average{closest}. {misleading} read a margin as a probability."
     )
     return Finding(True, p_value, message)
 
 
-def _balance(votes: Votes, labels: tuple[str, str]) -> Finding:
+def _balance(votes: Votes, labels: list[str]) -> Finding:
     p_value, share = assumptions.imbalance(votes), float(np.mean(votes.truth > 0))
     commoner = f"{max(share, 1 - share):.0%} of the items are {labels[share >= 0.5]!r}"
     if min(share, 1 - share) >= BALANCED_SHARE:
@@ -50,19 +62,20 @@ def _balance(votes: Votes, labels: tuple[str, str]) -> Finding:
     if p_value > LEVEL:
         return Finding(False, p_value, f"Here {commoner}, which among so few could be chance.")
     message = (
-        f"The classes are unbalanced: {commoner}. Only the per-class rule allows for that, so do "
-        "not trust the other predicted errors, and compare each rule with the constant answer."
+        f"The classes are unbalanced: {commoner}. Of the predicted errors only that of per_class "
+        "allows for that, so do not trust the others. Compare each rule with the constant answer."
     )
     return Finding(True, p_value, message)
 
 
 def _evenness(
-    votes: Votes, voters: list[str], labels: tuple[str, str], rng: np.random.Generator
+    votes: Votes, voters: list[str], labels: list[str], rng: np.random.Generator
 ) -> Finding:
     p_value = assumptions.class_bias(votes, rng)
     if p_value > LEVEL:
         return Finding(False, p_value, "No sign that voters do better on one class than the other.")
-    right, seen, _ = (counts[0] for counts in records(votes))
+    counts = records(votes)
+    right, seen = counts.right, counts.seen
     all_no, all_yes = right.sum(axis=0) / seen.sum(axis=0)
     # Leanings can cancel in the totals, so one voter is named too.
     leaning = _most_lopsided(right, seen)
@@ -70,8 +83,8 @@ def _evenness(
     message = (
         f"Voters do better on one class than the other: {voters[leaning]!r} is right on "
         f"{on_yes:.0%} of {labels[1]!r} items and {on_no:.0%} of {labels[0]!r} items, and all of "
-        f"them on {all_yes:.0%} and {all_no:.0%}. Only the per-class rule allows for that, so do "
-        "not trust the other predicted errors."
+        f"them on {all_yes:.0%} and {all_no:.0%}. Of the predicted errors only that of per_class "
+        "allows for that, so do not trust the others."
     )
     return Finding(True, p_value, message)
 

@@ -1,28 +1,31 @@
-"""The error that independence predicts, for the voters who saw each item."""
+"""The error that independence predicts, for the voters who saw each item. Two classes only."""
 
 import math
 
 import numpy as np
 
 from wvjax.tables.crowds.panels import Estimate, Panels, mean_error
-from wvjax.tables.crowds.rules import BASELINES, RULES, Records, Rule, RuleName, fit
+from wvjax.tables.crowds.rules import Records, RuleName, fit, records, single_weights
 from wvjax.tables.crowds.shrinkage import expected_by_class, expected_competence
-from wvjax.tables.crowds.validation import splits
+from wvjax.tables.crowds.validation import FOLDS, Sample, folds
 from wvjax.tables.reading.votes import Votes
 
+_SINGLE_WEIGHTS: tuple[RuleName, ...] = ("majority", "bayes", "low_confidence", "high_confidence")
 
-def predicted(votes: Votes, rng: np.random.Generator) -> dict[RuleName, Estimate]:
+
+def predicted(sample: Sample, rng: np.random.Generator) -> dict[RuleName, Estimate]:
     """The error of the cross-validated weights, had the voters erred independently."""
-    fold, training = next(splits(votes, rng))
-    seating = _Seating(votes, fold, rng)
-    competence = expected_competence(training.right.sum(axis=-1), training.seen.sum(axis=-1))
-    estimates: dict[RuleName, Estimate] = {}
-    for name in (name for name in RULES if name not in BASELINES):
-        rule = fit(name, training)
-        if name == "per_class":
-            estimates[name] = _by_class(rule, training, seating, rng)
-        else:
-            estimates[name] = mean_error(seating.panels(competence, rule.if_yes), rng)
+    fold, everything = next(folds(sample.known, rng)), records(sample.known)
+    training = [everything.without(records(sample.known.on_items(fold == i))) for i in range(FOLDS)]
+    seating = _Seating(sample.measured, fold, rng)
+    right, seen = np.stack([(x.right, x.seen) for x in training], axis=1)
+    k, m = right.sum(axis=-1), seen.sum(axis=-1)
+    competence = expected_competence(k, m)
+    estimates = {
+        name: mean_error(seating.panels(competence, single_weights(name, k, m, 2)), rng)
+        for name in _SINGLE_WEIGHTS
+    }
+    estimates["per_class"] = _by_class(training, expected_by_class(right, seen), seating, rng)
     return estimates
 
 
@@ -50,14 +53,16 @@ class _Seating:
 
 
 def _by_class(
-    rule: Rule, training: Records, seating: _Seating, rng: np.random.Generator
+    training: list[Records], competence: np.ndarray, seating: _Seating, rng: np.random.Generator
 ) -> Estimate:
     """A vote adds ±(if_yes − if_no)/2 to a bias, which sits as one more voter who says yes."""
-    chance_of_class = (training.items + 1) / (training.items.sum(axis=1, keepdims=True) + 2)
-    competence, parts = expected_by_class(training.right, training.seen), []
+    items, parts = np.array([counts.items for counts in training]), []
+    chance_of_class = (items + 1) / (items.sum(axis=1, keepdims=True) + 2)
+    leads = [fit("per_class", counts).lead_of_yes() for counts in training]
+    if_yes, if_no, prior = map(np.array, zip(*leads, strict=True))
     for is_yes in (0, 1):
-        panels = seating.panels(competence[..., is_yes], (rule.if_yes - rule.if_no) / 2)
-        bias = rule.bias[seating.fold] + panels.total((rule.if_yes + rule.if_no)[seating.seats] / 2)
+        panels = seating.panels(competence[..., is_yes], (if_yes - if_no) / 2)
+        bias = prior[seating.fold] + panels.total((if_yes + if_no)[seating.seats] / 2)
         biased = Panels(
             np.insert(panels.p, panels.starts, is_yes),
             np.insert(panels.weights, panels.starts, bias),

@@ -6,8 +6,7 @@ import zlib
 
 import numpy as np
 
-from wvjax.tables.reading.headers import listing
-from wvjax.tables.reading.sheets import check_size
+from wvjax.tables.reading.sheets import check_size, listing
 
 MAX_UNPACKED_BYTES = 2_000_000_000
 _NEEDED = ("predictions", "labels")

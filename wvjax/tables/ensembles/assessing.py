@@ -3,22 +3,26 @@
 import math
 from collections.abc import Callable
 from dataclasses import dataclass, field
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 import pandas as pd
 
 from wvjax import pacbayes
+from wvjax.numerics.confidence import upper_limit
 from wvjax.pacbayes.formulas import SHARED_EXAMPLES_NEEDED
 from wvjax.pacbayes.labels import as_predictions, refuse_missing, refuse_unlike
 from wvjax.pacbayes.weights import class_totals
 from wvjax.tables.ensembles import wording
 from wvjax.tables.ensembles.archives import read_arrays
 from wvjax.tables.ensembles.summary import EnsembleSummary, Recommendation
-from wvjax.tables.reading.headers import listing
+from wvjax.tables.reading.sheets import listing
 from wvjax.tables.report import Block, Reported, decisions_frame, rows_for_json
 from wvjax.text import for_json
 from wvjax.voting.ties import TIE_TOLERANCE
+
+if TYPE_CHECKING:
+    from matplotlib.figure import Figure
 
 MAX_MEMBERS = 2000
 STEPS = len(pacbayes.METHODS)
@@ -34,10 +38,15 @@ class EnsembleAssessment(EnsembleSummary, Reported):
     _predictions: np.ndarray = field(kw_only=True)
 
     def decide(self, votes: Any = None, *, rule: str | None = None) -> pd.DataFrame:
-        """Each item's `decision`, and the `margin` of weight by which it beat the next class.
+        """Decide the examples that were assessed, or new ones.
 
-        `votes` is voters × examples, and by default the predictions that were assessed. `rule` is
-        "majority" or a method. A tie goes to the class that sorts first.
+        Args:
+            votes: Predictions, as voters × examples. The default is those that were assessed.
+            rule: "majority" or a method. The default is the recommended one.
+
+        Returns:
+            Each item's `decision`, and the `margin` of weight by which it beat the next class. A
+            tie goes to the class that sorts first.
         """
         name = self.recommendation.rule if rule is None else checked_rule(rule)
         if name != "majority" and name not in self.by_voter:
@@ -57,8 +66,22 @@ class EnsembleAssessment(EnsembleSummary, Reported):
             range(len(decided)), decided, np.where(margin > TIE_TOLERANCE, margin, 0)
         )
 
+    def plot(self) -> "Figure":
+        """Draw the voters' weights, and each method's bounds.
+
+        Returns:
+            A matplotlib figure, which a notebook shows and whose `savefig` writes a file.
+        """
+        from wvjax.plots.assessments import draw
+
+        return draw(self)
+
     def to_dict(self) -> dict[str, Any]:
-        """The report for strict JSON."""
+        """The report for strict JSON, as `wvjax assess --json` prints it.
+
+        Returns:
+            The fields, with each table as a list of rows.
+        """
         counts = ("items", "voters", "votes", "classes", "majority_error")
         report = {name: getattr(self, name) for name in counts} | {
             "recommendation": vars(self.recommendation),
@@ -138,20 +161,24 @@ def _statistics(arrays: dict[str, np.ndarray]) -> pacbayes.Statistics:
 def _by_rule(
     stats: pacbayes.Statistics, found: dict[Any, pacbayes.Certificate], arrays: dict[str, Any]
 ) -> pd.DataFrame:
-    def test_error(rho: np.ndarray | None) -> float:
+    def tested(rho: np.ndarray | None, delta: float) -> tuple[float, float]:
+        """The error on the test set, and the binomial bound that it gives."""
         if "test_labels" not in arrays:
-            return math.nan
-        decided = pacbayes.predict(arrays["test_predictions"], rho)
-        return float(np.mean(decided != arrays["test_labels"]))
+            return math.nan, math.nan
+        wrong = pacbayes.predict(arrays["test_predictions"], rho) != arrays["test_labels"]
+        return float(wrong.mean()), float(upper_limit(int(wrong.sum()), len(wrong), delta))
 
-    at_equal_weights = test_error(None)
+    delta = found["fo"].delta
+    equal, optimized = tested(None, delta), {x: tested(y.rho, delta) for x, y in found.items()}
     rows = [
         {
             "rule": name,
             "equal_bound": pacbayes.certificate(stats, name, delta=best.delta).bound,
             "optimized_bound": best.bound,
-            "equal_test_error": at_equal_weights,
-            "optimized_test_error": test_error(best.rho),
+            "equal_test_error": equal[0],
+            "optimized_test_error": optimized[name][0],
+            "equal_test_bound": equal[1],
+            "optimized_test_bound": optimized[name][1],
         }
         for name, best in found.items()
     ]

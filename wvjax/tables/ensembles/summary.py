@@ -19,10 +19,13 @@ class EnsembleSummary:
     """An ensemble's certificates, at equal and at optimised weights.
 
     Attributes:
-        items, voters, votes: How many there are, counting only predictions that were held out.
+        items, voters, votes, classes: How many there are, counting only held-out predictions.
         majority_error: The error of the held-out voters' plurality on each item, ties split.
         by_voter: Each voter's record, and weight under each method, in the order of the file.
-        by_rule: Each method's bounds, and its weights' error on the test set if there is one.
+        by_rule: Each method's bounds, and if there is a test set, its weights' error there and the
+            binomial bound that this gives.
+        recommendation: The method whose weights to use, and its bound.
+        notes: What qualifies the result.
     """
 
     items: int

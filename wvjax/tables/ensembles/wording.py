@@ -21,7 +21,7 @@ def blocks(found: EnsembleSummary) -> list[Block]:
         f"item was held out is wrong on {found.majority_error:.3f} of them."
     )
     notes = [Paragraph(f"Note: {note}") for note in found.notes]
-    return [Paragraph(summary), *_voters(found), *_bounds(found), *notes, _advice(found)]
+    return [_advice(found), *notes, Paragraph(summary), *_bounds(found), *_voters(found)]
 
 
 def _voters(found: EnsembleSummary) -> list[Block]:
@@ -40,9 +40,10 @@ def _bounds(found: EnsembleSummary) -> list[Block]:
     tested = found.by_rule["equal_test_error"].notna().any()
     headers = ["\nMethod", "Bound,\nequal", "Bound,\noptimised"]
     if tested:
-        headers += ["Test error,\nequal", "Test error,\noptimised"]
+        headers += ["Test error,\nequal", "Test error,\noptimised", "Test bound,\noptimised"]
     rows = [
-        [f"{name}: {_MEANINGS[name]}", *map(shown_bound, values[:2]), *map(number, values[2:])]
+        [f"{name}: {_MEANINGS[name]}", *map(shown_bound, values[:2]), *map(number, values[2:4])]
+        + ([shown_bound(values[-1])] if tested else [])
         for name, *values in found.by_rule.itertuples()
     ]
     caption = (
@@ -65,6 +66,11 @@ def _advice(found: EnsembleSummary) -> Paragraph:
         else f"With {confidence(advice.delta)} confidence their error on new items like these is "
         f"at most {rounded_up(advice.bound)}, whether or not the voters are dependent."
     )
+    if (by_test := found.by_rule["optimized_test_bound"][advice.rule]) < 1:
+        promise += (
+            f" The test set alone bounds it by {rounded_up(by_test)}, with the same confidence. "
+            "Decide beforehand which of the two to quote."
+        )
     return Paragraph(
         f"Recommended: the optimised weights of {advice.rule}, a method fixed in advance. {promise}"
     )

@@ -5,7 +5,7 @@ from collections.abc import Sequence
 import numpy as np
 
 from wvjax.tables.reading.headers import Table
-from wvjax.tables.reading.labels import MISSING, Marks, commonest, folded
+from wvjax.tables.reading.labels import MAX_CLASSES, MISSING, Marks, census, folded, label_spellings
 
 _SAMPLE_ROWS = 5000
 
@@ -14,7 +14,11 @@ def vote_spellings(table: Table, columns: Sequence[int | None], words: Sequence[
     """What a vote may look like in these columns, besides `words`."""
     sample = table.body.take(np.s_[:_SAMPLE_ROWS])
     marks = Marks(sample, [i for i in columns if i is not None], [])
-    return {*list(commonest([marks], words))[:2], *map(folded, words), *MISSING}
+    found = census([marks])
+    spellings = label_spellings(found, words)[:MAX_CLASSES]
+    # Classes come back, where names and remarks seldom do.
+    labels = spellings[:2] + [x for x in spellings[2:] if found.counts[x] > 1]
+    return {*labels, *map(folded, words), *MISSING}
 
 
 def share_of_labels(table: Table, column: int, spellings: set[str]) -> float:

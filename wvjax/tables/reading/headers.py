@@ -10,7 +10,7 @@ import numpy as np
 import pandas as pd
 
 from wvjax.tables.reading.labels import Marks, commonest, folded
-from wvjax.tables.reading.sheets import Sheet, text_of
+from wvjax.tables.reading.sheets import Sheet, described, listing, text_of
 from wvjax.text import visible
 
 Columns: TypeAlias = str | Sequence[str] | Mapping[str, str] | None
@@ -37,6 +37,10 @@ _MAX_TITLE_ROWS = 30
 _SAMPLE_ROWS = 2000
 
 
+class NoHeaderError(ValueError):
+    """The votes start in the first row."""
+
+
 class Table(NamedTuple):
     """The rows below the header, with the names of the columns and the roles the user gave.
 
@@ -48,6 +52,7 @@ class Table(NamedTuple):
     heading: str
     assigned: dict[str, int]
     notes: list[str]
+    listed: list[str] | None = None
 
 
 def role_of(name: str) -> str | None:
@@ -77,11 +82,6 @@ def position(names: list[str], wanted: str, source: str) -> int:
             f"it has {listing([name for name in names if name])}"
         )
     return found[0]
-
-
-def listing(names: Sequence[str], most: int = 8) -> str:
-    shown = ", ".join(f"{name!r:.40}" for name in names[:most])
-    return shown + f" and {len(names) - most:,} more" * (len(names) > most)
 
 
 def option(role: str, name: str) -> str:
@@ -169,15 +169,36 @@ def split_header(sheet: Sheet) -> tuple[Sheet, list[str], str]:
     named = bool(roles_in(sheet, index))
     for above in range(index + (not named)):
         if _looks_like_data(sheet, above):
-            raise ValueError(
+            raise NoHeaderError(
                 f"{sheet.place(above)}: this looks like votes, and no header stands above it; "
-                "name the columns in order, as in --columns voter,item,vote; or if it is the "
-                "header, name one of its columns item or truth"
+                f"{_naming(sheet.take(np.s_[above:]))}; or if this row is the header, name one of "
+                "its columns item or truth"
             )
     body = sheet.take(np.s_[index + 1 :])
     # Files that were joined end to end repeat their header.
     body = body.take((body.cells != sheet.cells[index]).any(axis=1))
     return body, sheet.row(index), sheet.place(index)
+
+
+def _naming(body: Sheet) -> str:
+    """Only the user knows whether items or voters come first, so each order has its condition."""
+    used = np.flatnonzero(body.cells.any(axis=0)).tolist()
+    wide = "if each voter has a column, name every column, as in --columns item,ann,bo,truth"
+    if not 3 <= len(used) <= 5:
+        return f"its columns are {described(body)}; {wide}, with - for one to leave out"
+    sizes = {i: len(np.unique(body.cells[:, i])) for i in used}
+    most, next_most, *rest = sorted(used, key=lambda i: -sizes[i])
+
+    def line(item: int, voter: int) -> str:
+        roles = {item: "item", voter: "voter"} | ({rest[0]: "vote"} if len(rest) == 1 else {})
+        return f"--columns {','.join(roles.get(i, 'ROLE') for i in used)}"
+
+    others = "" if len(rest) == 1 else " (each ROLE is vote, truth, or - to leave the column out)"
+    return (
+        f"its columns are {described(body)}; if each row is one vote, pass {line(most, next_most)} "
+        f"if column {most + 1} names the items, but {line(next_most, most)} if it names the "
+        f"voters{others}; {wide}"
+    )
 
 
 def _named_by_user(sheet: Sheet, listed: list[str]) -> Table:
@@ -189,7 +210,7 @@ def _named_by_user(sheet: Sheet, listed: list[str]) -> Table:
                 f"{len(sheet.header) - 1} columns"
             )
         _check_order(sheet.header[extra:], listed, sheet.name)
-        return Table(sheet, sheet.header[:extra] + listed, sheet.name, {}, [])
+        return Table(sheet, sheet.header[:extra] + listed, sheet.name, {}, [], listed)
     first, notes = 0, []
     while first < min(_MAX_TITLE_ROWS, len(sheet.cells) - 1) and _is_heading(sheet, first):
         if len(header := [name for name in sheet.row(first) if name]) >= len(listed):
@@ -209,7 +230,7 @@ def _named_by_user(sheet: Sheet, listed: list[str]) -> Table:
     if notes:
         body = body.take((body.cells != sheet.cells[first - 1]).any(axis=1))
     names = ([""] * start + listed + [""] * width)[:width]
-    return Table(body, names, sheet.name, {}, notes)
+    return Table(body, names, sheet.name, {}, notes, listed)
 
 
 def _check_order(header: list[str], listed: list[str], place: str) -> None:
@@ -229,7 +250,7 @@ def _is_heading(sheet: Sheet, index: int) -> bool:
     below = below.take((below.cells != sheet.cells[index]).any(axis=1))
     words = {i: folded(name) for i, name in enumerate(sheet.row(index)) if name}
     cells = Marks(below, list(range(below.cells.shape[1])), [])
-    labels = ["0", "1", *list(commonest([cells], ()))[:2]]
+    labels = ["0", "1", *commonest([cells], ())[:2]]
     # A heading has words of its own, where a vote in another spelling does not.
     if any(word in labels or word in _spellings_in(below, i) for i, word in words.items()):
         return False

@@ -1,21 +1,27 @@
-"""The two labels of a table, however they are spelled."""
+"""The labels of a table, however they are spelled."""
 
+import functools
 import re
+import shlex
 from collections import Counter
-from collections.abc import Iterable, Sequence
+from collections.abc import Collection, Iterable, Sequence
 from dataclasses import dataclass
 from decimal import Decimal
 from typing import Any, NamedTuple
 
 import numpy as np
 
-from wvjax.tables.reading.sheets import Sheet, text_of
+from wvjax.tables.reading.sheets import Sheet, listing, text_of
+from wvjax.tables.reading.votes import UNKNOWN
+from wvjax.text import visible
 
+MAX_CLASSES = 100
 MISSING = frozenset({"", "na", "n/a", "#n/a", "<na>", "nan", "null", "none"})
-# These could also be one of the user's two words, as North America is beside Europe.
-_MAYBE_WORDS = {"na", "none"}
-_SYNONYMS = dict.fromkeys(["1", "yes", "y", "true", "t"], 1) | dict.fromkeys(
-    ["0", "no", "n", "false", "f"], -1
+# These could also be one of the user's words, as North America is beside Europe.
+MAYBE_WORDS = frozenset({"na", "none"})
+# The class that each usual word for no and yes stands for.
+SYNONYMS = dict.fromkeys(["0", "no", "n", "false", "f"], 0) | dict.fromkeys(
+    ["1", "yes", "y", "true", "t"], 1
 )
 _NUMBER = re.compile(r"[+-]?\d{1,9}([.,]\d{1,20})?(e[+-]?\d{1,2})?")
 
@@ -32,49 +38,65 @@ class Marks(NamedTuple):
         return self.sheet.cells[:, self.columns]
 
 
+class Census(NamedTuple):
+    """How often each folded spelling occurs, commonest first, and how it is most often written."""
+
+    counts: Counter[str]
+    written: dict[str, Any]
+
+    def shown(self, spellings: Iterable[str]) -> str:
+        return listing([text_of(self.written[x]) for x in spellings])
+
+
 @dataclass(frozen=True)
 class Labels:
-    """The user's words for −1 and +1, and the sign of each spelling; a missing vote has 0."""
+    """The user's word for each class, and the words that stand for no vote."""
 
-    no: Any
-    yes: Any
-    sign_of: dict[str, int]
+    words: tuple[Any, ...]
+    abstain: tuple[str, ...] = ()
 
-    @property
+    @functools.cached_property
     def spellings(self) -> dict[str, int]:
-        return self.sign_of | _synonyms(self.sign_of)
+        """The class of each folded spelling, which is `UNKNOWN` for a missing vote."""
+        own = {folded(text_of(word)): number for number, word in enumerate(self.words)}
+        no_and_yes = [SYNONYMS.get(spelling) for spelling in own] == [0, 1]
+        known = dict.fromkeys(MISSING, UNKNOWN) | (SYNONYMS if no_and_yes else own)
+        return known | dict.fromkeys(map(folded, self.abstain), UNKNOWN)
 
-    def signs(self, marks: Marks) -> np.ndarray:
-        """The cells as −1, 0 and +1."""
-        cells, table = marks.cells, np.zeros(len(marks.sheet.texts), np.int8)
-        known, unknown = self.spellings, []
+    def classes_of(self, marks: Marks, remedy: str = "") -> np.ndarray:
+        """Each cell's class. `remedy` ends the message about a cell that has none."""
+        cells, table = marks.cells, np.full(len(marks.sheet.texts), UNKNOWN, np.int8)
+        unknown = []
         for code in np.flatnonzero(_counts(cells, len(table))):
             spelling = folded(marks.sheet.texts[code])
-            table[code] = known.get(spelling, 0)
-            unknown += [code] * (spelling not in known)
+            if spelling in self.spellings:
+                table[code] = self.spellings[spelling]
+            else:
+                unknown.append(code)
         if unknown:
-            raise ValueError(self._third_label(marks, np.isin(cells, unknown)))
-        signs: np.ndarray = table[cells]
-        return signs
+            raise ValueError(self._stray_label(marks, np.isin(cells, unknown)) + remedy)
+        classes: np.ndarray = table[cells]
+        return classes
 
-    def _third_label(self, marks: Marks, unknown: np.ndarray) -> str:
+    def _stray_label(self, marks: Marks, unknown: np.ndarray) -> str:
         row, column = divmod(int(unknown.argmax()), unknown.shape[1])
         cells = marks.cells[:, column]
         word, name = marks.sheet.texts[cells[row]], marks.names[column]
         mostly = unknown[cells != 0, column].mean() > 0.5
-        if mostly and len(marks.columns) > 1:
+        if mostly and len(marks.columns) > 1 and not unknown.any(axis=0).all():
             remedy = f"if that column holds no votes, pass --ignore {name!r:.40}"
         else:
-            remedy = "use the same two throughout"
+            remedy = "use the same labels throughout" if mostly else "if it is a slip, correct it"
         if not mostly or len(np.unique(cells[unknown[:, column]])) == 1:
-            remedy += f"; if the word stands for no answer, pass --abstain {word!r:.40}"
+            remedy += f"; if it stands for no answer, pass --abstain {word!r:.40}"
         return (
-            f"{marks.sheet.place(row)}: {word!r:.40} in column {name!r:.40} is a third label, "
-            f"beside {text_of(self.no)!r:.40} and {text_of(self.yes)!r:.40}; {remedy}"
+            f"{marks.sheet.place(row)}: {word!r:.40} in column {name!r:.40} is "
+            f"{'a third' if len(self.words) == 2 else 'a further'} label, beside "
+            f"{listing([text_of(x) for x in self.words])}; {remedy}"
         )
 
     def abstaining(self, words: Sequence[str]) -> "Labels":
-        return Labels(self.no, self.yes, self.sign_of | dict.fromkeys(map(folded, words), 0))
+        return Labels(self.words, tuple(dict.fromkeys([*self.abstain, *words])))
 
 
 def folded(text: str) -> str:
@@ -85,74 +107,53 @@ def folded(text: str) -> str:
     return text
 
 
-def commonest(marks: Iterable[Marks], abstain: Sequence[str]) -> dict[str, Any]:
-    """The spellings other than of a missing vote, commonest first, each as most often written."""
+def census(marks: Iterable[Marks]) -> Census:
     totals: Counter[str] = Counter()
     written: dict[str, Any] = {}
     for sheet, cells in ((part.sheet, part.cells) for part in marks):
-        counts = _counts(cells, len(sheet.texts))
-        for code in np.argsort(-counts, kind="stable")[: np.count_nonzero(counts)]:
+        codes, counts = np.unique(cells[cells != 0], return_counts=True)
+        order = np.argsort(-counts, kind="stable")
+        for code, count in zip(codes[order].tolist(), counts[order].tolist(), strict=True):
             spelling = folded(sheet.texts[code])
-            totals[spelling] += counts[code]
+            totals[spelling] += count
             written.setdefault(spelling, sheet.values[code])
+    return Census(Counter(dict(totals.most_common())), written)
+
+
+def label_spellings(found: Census, abstain: Sequence[str]) -> list[str]:
+    """The spellings other than of a missing vote, commonest first."""
     marked = set(map(folded, abstain))
-    found = [spelling for spelling, _ in totals.most_common() if spelling not in marked]
-    words = [spelling for spelling in found if spelling not in MISSING]
-    if len(words) == 1 and _is_own_word(words[0]):
-        words += [spelling for spelling in found if spelling in _MAYBE_WORDS][:1]
-    return {spelling: written[spelling] for spelling in words}
+    spellings = [spelling for spelling in found.counts if spelling not in marked]
+    words = [spelling for spelling in spellings if spelling not in MISSING]
+    if len(words) == 1 and is_own_word(words[0]):
+        words += [spelling for spelling in spellings if spelling in MAYBE_WORDS][:1]
+    return words
 
 
-def _is_own_word(spelling: str) -> bool:
-    return spelling not in _SYNONYMS and not _NUMBER.fullmatch(spelling)
+def commonest(marks: Iterable[Marks], abstain: Sequence[str]) -> list[str]:
+    return label_spellings(census(marks), abstain)
 
 
-def notes_on_labels(labels: Labels, marks: Marks, abstain: Sequence[str]) -> list[str]:
-    """Beside the user's own words, NA and None could be either a label or a missing vote."""
-    words = {folded(text_of(word)): text_of(word) for word in (labels.no, labels.yes)}
-    if not all(map(_is_own_word, words)):
-        return []
-    texts = marks.sheet.texts
-    found = {folded(texts[x]): texts[x] for x in np.flatnonzero(_counts(marks.cells, len(texts)))}
-    return [
-        f"{found[word]!r} was read as a label, since there is only one other."
-        if word in words
-        else f"{found[word]!r} was read as a missing vote, since there are two other labels."
-        for word in sorted((_MAYBE_WORDS & set(found)) - set(map(folded, abstain)))
-    ]
+def is_own_word(spelling: str) -> bool:
+    return spelling not in SYNONYMS and not _NUMBER.fullmatch(spelling)
 
 
-def find_labels(marks: Sequence[Marks], abstain: Sequence[str]) -> Labels:
-    """The two commonest labels. `Labels.signs` refuses any other."""
-    written = commonest(marks, abstain)
-    name = marks[0].sheet.name
-    if not written:
-        raise ValueError(f"{name} holds no votes")
-    first = next(iter(written))
-    # In a table of yes, no, 1 and 0, the two commonest spellings may mean the same.
-    unlike = [x for x in written if _SYNONYMS.get(x, x) != _SYNONYMS.get(first, first)]
-    second = next(iter(unlike or list(written)[1:]), None)
-    if second is None:
-        raise ValueError(
-            f"{name} has only the label {text_of(written[first])!r:.40}, and needs two; "
-            "an empty cell is a missing vote, not a no"
-        )
-    no, yes = sorted([first, second], key=_how_affirmative)
-    signs = dict.fromkeys(MISSING, 0) | {no: -1, yes: 1}
-    return Labels(written[no], written[yes], signs).abstaining(abstain)
+def in_order(spellings: Collection[str]) -> list[str]:
+    """Numbers by size, no before yes, and other words by the alphabet."""
+    synonyms = SYNONYMS if len(spellings) == 2 else {}
+
+    def how_affirmative(spelling: str) -> tuple[float, bool, str]:
+        if _NUMBER.fullmatch(spelling):
+            return float(spelling), False, spelling
+        return 2 * synonyms.get(spelling, 0.5) - 1, spelling == "+", spelling
+
+    return sorted(spellings, key=how_affirmative)
 
 
-def _how_affirmative(spelling: str) -> tuple[float, bool, str]:
-    """Numbers by size and no before yes. Nothing but the order of display rests on this."""
-    size = float(spelling) if _NUMBER.fullmatch(spelling) else _SYNONYMS.get(spelling, 0)
-    return size, spelling == "+", spelling
-
-
-def _synonyms(sign_of: dict[str, int]) -> dict[str, int]:
-    """The other ways to write yes and no, if those are the labels."""
-    if all(_SYNONYMS.get(spelling) == sign for spelling, sign in sign_of.items() if sign):
-        return {spelling: sign for spelling, sign in _SYNONYMS.items() if spelling not in sign_of}
-    return {}
+def classes_option(words: Sequence[Any]) -> str:
+    """The option that names these classes, ready to paste into a shell if they are few."""
+    typed = shlex.quote(visible(",".join(map(text_of, words))))
+    return f"--classes {typed}" if len(typed) <= 200 else "--classes with every class, as in a,b,c"
 
 
 def _counts(cells: np.ndarray, codes: int) -> np.ndarray:

@@ -8,8 +8,9 @@ from typing import NamedTuple
 import numpy as np
 
 from wvjax.tables.reading.contents import holds_names, holds_votes, share_of_labels, vote_spellings
-from wvjax.tables.reading.headers import NUMBER, Table, listing, option, position, role_of
-from wvjax.tables.reading.sheets import Sheet
+from wvjax.tables.reading.headers import NUMBER, Table, option, position, role_of
+from wvjax.tables.reading.remedies import likely_roles, long_remedy
+from wvjax.tables.reading.sheets import Sheet, listing
 
 _LEFT_OUT = "-"
 # Beside voters' columns, each of these is as likely the truth as a voter.
@@ -121,16 +122,16 @@ def _only(table: Table, by_role: dict[str | None, list[int]], role: str) -> int 
         names = [table.names[i] for i in found]
         raise ValueError(
             f"{table.heading}: the columns {listing(names)} could each be the {role}; "
-            f"choose, as in {option(role, names[0])}"
+            f"choose with {' or '.join(option(role, name) for name in names[:8])}"
         )
     return next(iter(found), None)
 
 
 def _lacks(table: Table, role: str) -> str:
     return (
-        f"{table.heading}: this looks like a table with a row for each vote, but none of "
-        f"{listing([name for name in table.names if name])} is a usual name for the {role}; "
-        f"pass --columns {role}=NAME"
+        f"{table.heading}: this looks like a table with a row for each vote, but no column has a "
+        f"usual name for the {role}, which --columns {role}=NAME would give it; "
+        f"{long_remedy(table)}"
     )
 
 
@@ -214,6 +215,7 @@ def _wide(
     item = next(iter(describing), None)
     if not {names[i] for i in voters} <= set(expected.voters):
         _refuse_half_long(table, voters, item)
+        _refuse_export(table, item)
     _check_names(table, voters)
     silent = [i for i in voters if not body.cells[:, i].any()]
     notes = [
@@ -254,6 +256,17 @@ def _refuse_half_long(table: Table, voters: list[int], item: int | None) -> None
             one, other = voters
             if share_of_labels(table, one, vote_spellings(table, [other], ())) < 0.1:
                 raise ValueError(_lacks(table, lacking))
+
+
+def _refuse_export(table: Table, item: int | None) -> None:
+    """Raise if the items come back row after row, each time with another name beside them."""
+    if item is None or len(np.unique(table.body.cells[:, item])) > 0.75 * len(table.body.cells):
+        return
+    if {"item", "voter"} <= set(likely_roles(table)):
+        raise ValueError(
+            f"{table.heading}: this looks like a table with a row for each vote, whose columns "
+            f"lack the usual names; {long_remedy(table)}"
+        )
 
 
 def _check_names(table: Table, voters: list[int]) -> None:

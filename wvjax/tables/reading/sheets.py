@@ -6,9 +6,10 @@ import dataclasses
 import io
 import itertools
 import os
+import re
 import unicodedata
 from collections import Counter, defaultdict
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any
 
@@ -28,6 +29,16 @@ _INVISIBLE = "\ufeff\u200b\u2060\x1a"
 _FLOATS = (float, np.floating)
 _BATCH_ROWS = 256
 _END = "\0"
+# How the files that are not read begin, and the pandas function that makes a data frame of each.
+_OTHER_FORMATS = {
+    b"PK\x03\x04": ("a workbook or a zip archive", "read_excel"),
+    b"\xd0\xcf\x11\xe0": ("a workbook", "read_excel"),
+    b"PAR1\x15": ("a Parquet file", "read_parquet"),
+    b"ARROW1\0": ("a Feather file", "read_feather"),
+    b"SQLite format 3\0": ("an SQLite database", "read_sql"),
+    b"\x1f\x8b": ("compressed with gzip", "read_csv"),
+}
+_JSON = re.compile(r'\s*(\[\s*)?(\{\s*"[^"]*"\s*:|\[\s*["\d-])|\s*(\[\s*]|\{\s*})\s*$')
 
 
 @dataclass(frozen=True)
@@ -77,6 +88,24 @@ def text_of(value: Any) -> str:
     return unicodedata.normalize("NFC", str(value).strip().strip(_INVISIBLE).strip())
 
 
+def listing(names: Sequence[str], most: int = 8) -> str:
+    shown = ", ".join(f"{name!r:.40}" for name in names[:most])
+    return f"{shown} and {len(names) - most:,} more" if len(names) > most else shown
+
+
+def described(sheet: Sheet, names: Sequence[str] | None = None, most: int = 40) -> str:
+    """The columns by name or by number, each with its number of values and the first of them."""
+    used = np.flatnonzero(sheet.cells.any(axis=0)).tolist()
+    used = [i for i in used if names is None or names[i]]
+    parts = []
+    for i in used[:most]:
+        codes = pd.unique(sheet.cells[sheet.cells[:, i] != 0, i])
+        values = "always" if len(codes) == 1 else f"{len(codes):,} values, such as"
+        name = i + 1 if names is None else f"{names[i]!r:.40}"
+        parts.append(f"{name} ({values} {sheet.texts[codes[0]][:20]!r})")
+    return ", ".join(parts) + (f" and {len(used) - most:,} more" if len(used) > most else "")
+
+
 def check_size(name: str, amount: int, limit: int, unit: str) -> None:
     if amount > limit:
         raise ValueError(
@@ -107,9 +136,20 @@ def _decoded(path: str) -> str:
     with open(path, "rb") as file:
         data = file.read(MAX_BYTES + 1)  # A pipe has no size until it is read.
     check_size(path, len(data), MAX_BYTES, "bytes")
-    if data.startswith((b"PK\x03\x04", b"\xd0\xcf\x11\xe0")):
-        raise ValueError(f"{path} is a workbook or an archive; save the table as CSV")
-    return decode(data, path)
+    for start, (kind, reader) in _OTHER_FORMATS.items():
+        if data.startswith(start):
+            raise _not_read(path, kind, reader)
+    text = decode(data, path)
+    if _JSON.match(text):
+        raise _not_read(path, "JSON", "read_json")
+    return text
+
+
+def _not_read(path: str, kind: str, reader: str) -> ValueError:
+    return ValueError(
+        f"{path} is {kind}, which wvjax does not read; save the table as CSV, or in Python pass a "
+        f"data frame, such as pandas.{reader} makes"
+    )
 
 
 def _delimiter(path: str, sample: str) -> str:

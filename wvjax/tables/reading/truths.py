@@ -9,13 +9,13 @@ import pandas as pd
 from wvjax.tables.reading.headers import (
     NUMBER,
     header_row,
-    listing,
     role_of,
     roles_in,
     split_header,
 )
 from wvjax.tables.reading.labels import Marks, commonest, folded
-from wvjax.tables.reading.sheets import Sheet, read_sheet, text_of
+from wvjax.tables.reading.sheets import Sheet, listing, read_sheet, text_of
+from wvjax.tables.reading.votes import UNKNOWN
 
 # In a table of truths these name no vote.
 _TRUTH_HERE = {"label", "answer", "class", "y"}
@@ -26,6 +26,13 @@ class Truths(NamedTuple):
 
     marks: Marks
     item: np.ndarray
+    # In a second table, the column that names the items.
+    name_column: int = 0
+
+    def names(self) -> np.ndarray:
+        sheet = self.marks.sheet
+        names: np.ndarray = np.array(sheet.texts, object)[sheet.cells[:, self.name_column]]
+        return names
 
 
 def read_truths(source: Any, votes: Marks, items: list[str], abstain: Sequence[str]) -> Truths:
@@ -33,7 +40,7 @@ def read_truths(source: Any, votes: Marks, items: list[str], abstain: Sequence[s
         source = pd.DataFrame(list(pairs.items()), columns=["item", "truth"])
     sheet = read_sheet(source, "the table of truths")
     number_of_code = pd.Index(items, dtype=object).get_indexer(pd.Index(sheet.texts, dtype=object))
-    labels = commonest([votes], abstain)
+    labels = set(commonest([votes], abstain))
     if sheet.header or _has_header(sheet, number_of_code, labels):
         body, names, _ = split_header(sheet)
     else:
@@ -45,9 +52,10 @@ def read_truths(source: Any, votes: Marks, items: list[str], abstain: Sequence[s
         theirs = [body.texts[code] for code in body.cells[:3, item]]
         raise ValueError(
             f"no item of {sheet.name} is among the votes: it has {listing(theirs)}, and the "
-            f"votes have {listing(items[:3])}; it needs the item first, and then the truth"
+            f"votes have {listing(items[:3])}; it needs the item first, and then the truth, and "
+            "the votes must not have their items and voters exchanged"
         )
-    return Truths(Marks(body, [truth], [names[truth] or "truth"]), numbers)
+    return Truths(Marks(body, [truth], [names[truth] or "truth"]), numbers, item)
 
 
 def check_matching(source: Any, truths: Truths, votes: Sheet, item: int | None) -> list[str]:
@@ -73,6 +81,36 @@ def check_matching(source: Any, truths: Truths, votes: Sheet, item: int | None) 
     return []
 
 
+def known_truth(
+    truths: Sequence[Truths], classes: Sequence[np.ndarray], items: list[str], notes: list[str]
+) -> np.ndarray:
+    """Each item's class, given the class in each row of each column of truths."""
+    known = np.full(len(items), UNKNOWN)
+    places = []
+    for (marks, item, _), stated in zip(truths, classes, strict=True):
+        rows = np.flatnonzero((stated != UNKNOWN) & (item >= 0))
+        if unmatched := np.count_nonzero(stated != UNKNOWN) - len(rows):
+            notes.append(f"Truths for items that are not among the votes: {unmatched:,}.")
+        # Assigning in reverse leaves each item's first truth, which the others must match.
+        fresh = rows[known[item[rows]] == UNKNOWN][::-1]
+        known[item[fresh]] = stated[fresh]
+        places.append((marks.sheet, item, stated))
+        if (conflict := known[item[rows]] != stated[rows]).any():
+            at = rows[conflict.argmax()]
+            earlier = next(
+                sheet.place(given.argmax())
+                for sheet, of_row, values in places
+                if (given := (of_row == item[at]) & (values != UNKNOWN)).any()
+            )
+            many = 10 * np.count_nonzero(conflict) > len(rows) > 20
+            remedy = "so do many more, so check which column names the items"
+            raise ValueError(
+                f"{marks.sheet.place(at)}: the truth of item {items[item[at]]!r:.40} conflicts "
+                f"with the one in {earlier}; {remedy if many else 'keep one of them'}"
+            )
+    return known
+
+
 def _as_series(source: Any) -> Any:
     """A frame of one column has its items in its index."""
     return (
@@ -80,7 +118,7 @@ def _as_series(source: Any) -> Any:
     )
 
 
-def _has_header(sheet: Sheet, number_of_code: np.ndarray, labels: Mapping[str, Any]) -> bool:
+def _has_header(sheet: Sheet, number_of_code: np.ndarray, labels: set[str]) -> bool:
     """Whether a row names the truth above the first truth. Below it, 'gold' is just an item."""
     index = header_row(sheet)
     return bool(roles_in(sheet, index) & {"truth", "vote"}) and not any(
@@ -90,7 +128,7 @@ def _has_header(sheet: Sheet, number_of_code: np.ndarray, labels: Mapping[str, A
     )
 
 
-def _below_headings(sheet: Sheet, number_of_code: np.ndarray, labels: Mapping[str, Any]) -> Sheet:
+def _below_headings(sheet: Sheet, number_of_code: np.ndarray, labels: set[str]) -> Sheet:
     """The rows from the first that holds an item or a label. Those above are titles or a header."""
     for index, codes in enumerate(sheet.cells):
         if (number_of_code[codes] >= 0).any() or any(folded(x) in labels for x in sheet.row(index)):

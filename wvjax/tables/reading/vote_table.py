@@ -1,23 +1,43 @@
 """A wide or long table of votes, and its truth, read into one form."""
 
-import unicodedata
-from collections import defaultdict
-from collections.abc import Sequence
-from dataclasses import dataclass
-from typing import Any, NamedTuple
+from dataclasses import dataclass, replace
+from typing import Any
 
 import numpy as np
 import pandas as pd
 
-from wvjax.tables.reading.headers import Columns, Table, listing, position, with_header
-from wvjax.tables.reading.labels import Labels, Marks, find_labels, notes_on_labels
+from wvjax.tables.reading import leaks
+from wvjax.tables.reading.classes import Classes, NotVotesError, find_classes, given_classes
+from wvjax.tables.reading.headers import Columns, NoHeaderError, Table, position, with_header
+from wvjax.tables.reading.labels import Labels, Marks, census
 from wvjax.tables.reading.layouts import Expected, Layout, find_layout
+from wvjax.tables.reading.names import Names, item_names, notes_on_voters, voter_names
+from wvjax.tables.reading.remedies import likely_roles, long_remedy
 from wvjax.tables.reading.sheets import Sheet, check_size, read_sheet, text_of
-from wvjax.tables.reading.truths import Truths, check_matching, read_truths
-from wvjax.tables.reading.votes import Votes
+from wvjax.tables.reading.truths import Truths, check_matching, known_truth, read_truths
+from wvjax.tables.reading.votes import UNKNOWN, Votes
+from wvjax.text import visible
 
 MAX_VOTES = 5_000_000
 MAX_VOTERS = 100_000
+# A rule has classes² weights for each voter, and gives each item a score for each class.
+MAX_WEIGHTS = 5_000_000
+MAX_SCORES = 25_000_000
+
+
+@dataclass(frozen=True)
+class Conventions:
+    """How a table was read, by which new votes are read too.
+
+    `roles`, `ignored` and `listed` are what the user said of the columns, by their names.
+    """
+
+    voters: list[str]
+    labels: Labels
+    roles: dict[str, str]
+    ignored: list[str]
+    listed: list[str] | None
+    revotes: str | None
 
 
 @dataclass(frozen=True)
@@ -25,26 +45,23 @@ class VoteTable:
     """Votes with their names.
 
     Items and voters are numbered in the order of their names, and the votes are sorted, so that no
-    result depends on the layout or the order of a file. `listed` restores the items' own order.
-    `roles` and `ignored` are what the user said of the columns, by their names.
+    result depends on the layout or the order of a file. `order` restores the items' own order.
     """
 
     votes: Votes
     items: np.ndarray
-    listed: np.ndarray
-    voters: list[str]
-    labels: Labels
+    order: np.ndarray
+    conventions: Conventions
     notes: list[str]
-    roles: dict[str, str]
-    ignored: list[str]
+    warnings: list[str]
 
+    @property
+    def voters(self) -> list[str]:
+        return self.conventions.voters
 
-class _Names(NamedTuple):
-    """Distinct names in order, as text and as given, and each row's number among them, or −1."""
-
-    texts: list[str]
-    values: np.ndarray
-    of_row: np.ndarray
+    @property
+    def labels(self) -> Labels:
+        return self.conventions.labels
 
 
 def read_votes(
@@ -54,38 +71,63 @@ def read_votes(
     columns: Columns = None,
     abstain: Any = (),
     ignore: Any = (),
-    like: VoteTable | None = None,
+    classes: Any = None,
+    revotes: str | None = None,
+    like: Conventions | None = None,
 ) -> VoteTable:
-    """Read a path or a data frame. It must use the labels of `like`, if that is given."""
+    """Read a path or a data frame. With `like`, they are new votes, and their truth is not read."""
+    if not (revotes is None or (isinstance(revotes, str) and revotes in ("first", "last"))):
+        raise ValueError(f"--revotes is first or last, not {revotes!r:.40}")
     abstain, ignore = _as_texts(abstain), _as_texts(ignore)
-    table = with_header(read_sheet(source, "the table of votes"), columns)
+    table = _with_header(read_sheet(source, "the table of votes"), columns, like)
     if like is None:
         expected = Expected(abstain, [], truth_elsewhere=truth is not None)
     else:
-        table, ignore = _as_before(table, ignore, like)
+        (table, ignore), revotes = _as_before(table, ignore, like), revotes or like.revotes
         expected = Expected([*abstain, *like.labels.spellings], like.voters, truth_elsewhere=True)
     layout = find_layout(table, ignore, expected)
-    body, items = table.body, _item_names(table.body, layout.item)
+    body, items = table.body, item_names(table.body, layout.item)
     marks = _marks(table, layout.votes)
     check_size(body.name, int(np.count_nonzero(marks.cells)), MAX_VOTES, "votes")
-    truths = [] if layout.truth is None else [Truths(_marks(table, [layout.truth]), items.of_row)]
-    if truth is not None:
-        truths.append(read_truths(truth, marks, items.texts, abstain))
-        table.notes.extend(check_matching(truth, truths[-1], body, layout.item))
-    every = [marks, *(part.marks for part in truths)]
-    labels = find_labels(every, abstain) if like is None else like.labels.abstaining(abstain)
-    notes = table.notes + layout.notes + notes_on_labels(labels, marks, abstain)
-    item, voter, sign, voters = _cast(table, layout, items, labels.signs(marks), notes)
-    notes += _notes_on_voters(voters)
-    known = _known_truth(truths, labels, items.texts, notes)
-    votes = Votes(item, voter, sign, known, len(voters))
-    listed = pd.unique(items.of_row[items.of_row >= 0])
+    if like is None:
+        truths = _truths(truth, table, layout, items, abstain)
+        found = _classes(table, layout, truths, abstain, classes)
+    else:
+        truths, found = [], Classes(like.labels.abstaining(abstain))
+    labels, notes = found.labels, [*table.notes, *layout.notes, *found.notes]
+    said = labels.classes_of(marks, found.remedy)
+    votes, voters = _cast(table, layout, items, said, revotes, notes)
+    notes += notes_on_voters(voters)
+    stated = [labels.classes_of(part.marks, found.remedy)[:, 0] for part in truths]
+    if truth is not None and layout.voter is not None:
+        leaks.refuse_swapped(truths[-1], stated[-1], votes, voters)
+    known = known_truth(truths, stated, items.texts, notes)
+    votes = replace(votes, truth=known, classes=len(labels.words))
+    _check_classes(body.name, votes)
+    warnings = [*found.warnings, *leaks.flawless_voters(votes, voters)]
+    if layout.voter is None and like is None:
+        warnings += leaks.doubtful_names(voters)
     roles = {role: table.names[i] for role, i in table.assigned.items()}
     ignored = [table.names[position(table.names, name, body.name)] for name in ignore]
-    return VoteTable(votes, items.values, listed, voters, labels, notes, roles, ignored)
+    conventions = Conventions(voters, labels, roles, ignored, table.listed, revotes)
+    order = pd.unique(items.of_row[items.of_row >= 0])
+    return VoteTable(votes, items.values, order, conventions, notes, warnings)
 
 
-def _as_before(table: Table, ignore: list[str], like: VoteTable) -> tuple[Table, list[str]]:
+def _with_header(sheet: Sheet, columns: Columns, like: Conventions | None) -> Table:
+    try:
+        return with_header(sheet, columns)
+    except NoHeaderError:
+        if like is None or like.listed is None:
+            raise
+    table = with_header(sheet, like.listed)
+    table.notes.append(
+        f"With no header, the columns were read as {visible(','.join(like.listed))}."
+    )
+    return table
+
+
+def _as_before(table: Table, ignore: list[str], like: Conventions) -> tuple[Table, list[str]]:
     """Columns keep the roles that they were assessed in, or the truth could come to vote."""
     free = {name: i for i, name in enumerate(table.names) if i not in table.assigned.values()}
     roles = {role: free[name] for role, name in like.roles.items() if name in free}
@@ -104,95 +146,77 @@ def _marks(table: Table, columns: list[int]) -> Marks:
     return Marks(table.body, columns, [table.names[i] for i in columns])
 
 
-def _notes_on_voters(voters: list[str]) -> list[str]:
-    """Names are kept as they are, so a slip in one would make a new voter without a word."""
-    alike = defaultdict(list)
-    for name in voters:
-        alike[unicodedata.normalize("NFKC", name).casefold().rstrip(".,")].append(name)
-    twins = [name for names in alike.values() if len(names) > 1 for name in names]
-    return [f"Names that are nearly alike, and were kept apart: {listing(twins)}."] if twins else []
+def _truths(
+    second: Any, table: Table, layout: Layout, items: Names, abstain: list[str]
+) -> list[Truths]:
+    """Those in the table's own column, and then those in a second table."""
+    truths = [] if layout.truth is None else [Truths(_marks(table, [layout.truth]), items.of_row)]
+    marks = _marks(table, layout.votes)
+    if second is not None:
+        truths.append(read_truths(second, marks, items.texts, abstain))
+        table.notes.extend(check_matching(second, truths[-1], table.body, layout.item))
+    leaks.refuse_scores(marks, items.of_row, truths)
+    return truths
 
 
-def _in_order(texts: Sequence[str]) -> list[int]:
-    # Shorter names come first, so that 9 comes before 10.
-    return sorted(range(len(texts)), key=lambda i: (len(texts[i]), texts[i]))
+def _classes(
+    table: Table, layout: Layout, truths: list[Truths], abstain: list[str], given: Any
+) -> Classes:
+    marks, stated = _marks(table, layout.votes), [part.marks for part in truths]
+    if given is not None:
+        words = _as_texts(given.split(",") if isinstance(given, str) else given)
+        return given_classes(words, census([marks, *stated]), abstain)
+    try:
+        return find_classes(marks, stated, abstain)
+    except NotVotesError as problem:
+        is_long = layout.voter is not None or {"item", "voter"} <= set(likely_roles(table))
+        if not is_long or "vote" in table.assigned:
+            raise ValueError(str(problem)) from None
+        raise ValueError(f"{problem.fault}; {long_remedy(table)}") from None
 
 
-def _names(sheet: Sheet, codes: np.ndarray) -> _Names:
-    distinct = np.unique(codes[codes != 0])
-    ordered = distinct[_in_order([sheet.texts[code] for code in distinct.tolist()])].tolist()
-    number = np.full(len(sheet.texts), -1)
-    number[ordered] = np.arange(len(ordered))
-    values = np.fromiter((sheet.values[code] for code in ordered), object, len(ordered))
-    return _Names([sheet.texts[code] for code in ordered], values, number[codes])
-
-
-def _item_names(body: Sheet, column: int | None) -> _Names:
-    if column is not None:
-        return _names(body, body.cells[:, column])
-    numbers = np.arange(len(body.cells))
-    return _Names([str(i + 1) for i in numbers.tolist()], (numbers + 1).astype(object), numbers)
+def _check_classes(source: str, votes: Votes) -> None:
+    classes = votes.classes
+    with_classes = f"{source}, with {classes} classes,"
+    check_size(with_classes, votes.voters, MAX_WEIGHTS // classes**2, "voters")
+    check_size(with_classes, votes.items, MAX_SCORES // classes, "items")
 
 
 def _cast(
-    table: Table, layout: Layout, items: _Names, signs: np.ndarray, notes: list[str]
-) -> tuple[np.ndarray, np.ndarray, np.ndarray, list[str]]:
-    """The item, voter and sign of each distinct vote, and the names of those who cast one."""
+    table: Table,
+    layout: Layout,
+    items: Names,
+    said: np.ndarray,
+    revotes: str | None,
+    notes: list[str],
+) -> tuple[Votes, list[str]]:
+    """One vote for each item and voter, with no truth yet, and the names of those who cast one."""
     body = table.body
-    row, column = np.nonzero(signs)
+    row, column = np.nonzero(said != UNKNOWN)
     if not len(row):
         raise ValueError(f"{body.name} holds no votes")
-    if layout.voter is None:
-        active = np.flatnonzero(signs.any(axis=0))
-        active = active[_in_order([table.names[layout.votes[i]] for i in active])]
-        voters = [table.names[layout.votes[i]] for i in active]
-        number = np.zeros(signs.shape[1], int)
-        number[active] = np.arange(len(active))
-        voter = number[column]
-    else:
-        voters, _, voter = _names(body, body.cells[row, layout.voter])
+    if revotes == "last":
+        row, column = row[::-1], column[::-1]
+    voters, voter = voter_names(table, layout, row, column)
     check_size(body.name, len(voters), MAX_VOTERS, "voters")
-    item, sign = items.of_row[row], signs[row, column]
+    item, vote = items.of_row[row], said[row, column].astype(int)
     for role, numbers in {"item": item, "voter": voter}.items():
         if numbers.min() < 0:
-            raise ValueError(f"{body.place(row[numbers.argmin()])}: a vote has no {role}")
-    _, first, group = np.unique(item * len(voters) + voter, return_index=True, return_inverse=True)
-    if (conflict := sign != sign[first][group]).any():
-        at = conflict.argmax()
+            raise ValueError(f"{body.place(row[numbers < 0].min())}: a vote has no {role}")
+    _, kept, group = np.unique(item * len(voters) + voter, return_index=True, return_inverse=True)
+    changed = vote != vote[kept][group]
+    if changed.any() and revotes is None:
+        at = changed.argmax()
         raise ValueError(
             f"{body.place(row[at])}: the vote of {voters[voter[at]]!r:.40} on item "
             f"{items.texts[item[at]]!r:.40} conflicts with the one in row "
-            f"{body.lines[row[first[group[at]]]]}; keep one of them, or if they are two items, "
-            "pass --columns item=NAME for a column that tells them apart"
+            f"{body.lines[row[kept[group[at]]]]}; if voters changed their minds, pass --revotes "
+            "last or --revotes first, for the row that counts; or if these are two items, pass "
+            "--columns item=NAME for a column that tells them apart"
         )
-    if repeats := len(row) - len(first):
+    if changes := len(np.unique(group[changed])):
+        notes.append(f"Votes that were changed, of which the {revotes} row counts: {changes:,}.")
+    if repeats := len(row) - len(kept) - np.count_nonzero(changed):
         notes.append(f"Votes that repeat an earlier one, and were counted once: {repeats:,}.")
-    return item[first], voter[first], sign[first], voters
-
-
-def _known_truth(
-    truths: Sequence[Truths], labels: Labels, items: list[str], notes: list[str]
-) -> np.ndarray:
-    known = np.zeros(len(items), np.int8)
-    places = []
-    for marks, item in truths:
-        signs = labels.signs(marks)[:, 0]
-        rows = np.flatnonzero((signs != 0) & (item >= 0))
-        if unmatched := np.count_nonzero(signs) - len(rows):
-            notes.append(f"Truths for items that are not among the votes: {unmatched:,}.")
-        # Assigning in reverse leaves each item's first truth, which the others must match.
-        fresh = rows[known[item[rows]] == 0][::-1]
-        known[item[fresh]] = signs[fresh]
-        places.append((marks.sheet, item, signs))
-        if (conflict := known[item[rows]] != signs[rows]).any():
-            at = rows[conflict.argmax()]
-            earlier = next(
-                sheet.place(given.argmax())
-                for sheet, of_row, values in places
-                if (given := (of_row == item[at]) & (values != 0)).any()
-            )
-            raise ValueError(
-                f"{marks.sheet.place(at)}: the truth of item {items[item[at]]!r:.40} conflicts "
-                f"with the one in {earlier}; keep one of them"
-            )
-    return known
+    unknown = np.full(len(items.texts), UNKNOWN)
+    return Votes(item[kept], voter[kept], vote[kept], unknown, len(voters)), voters

@@ -1,42 +1,62 @@
-"""Who voted which way on what, as flat arrays with an entry for each vote."""
+"""Who said what about which item, as flat arrays with an entry for each vote."""
 
-from dataclasses import dataclass
+import functools
+from dataclasses import dataclass, replace
 
 import numpy as np
+from scipy.sparse import csr_array
+
+# The class of a missing vote, of an unknown truth, and of an item that is left undecided.
+UNKNOWN = -1
 
 
 @dataclass(frozen=True)
 class Votes:
-    """Vote v is `sign[v]` = ±1, from `voter[v]` on `item[v]`. An unknown `truth` is 0.
+    """In vote v, `voter[v]` says that `item[v]` is of the class `said[v]`.
 
-    The votes are sorted by item, so that each item's panel is one stretch of them.
+    Classes are numbered from 0, and of two classes 0 is no and 1 is yes. The votes are sorted by
+    item, so that each item's panel, which is the voters who saw it, is one stretch of them.
     """
 
     item: np.ndarray
     voter: np.ndarray
-    sign: np.ndarray
+    said: np.ndarray
     truth: np.ndarray
     voters: int
+    classes: int = 2
 
     @property
     def items(self) -> int:
         return len(self.truth)
 
     @property
+    def known(self) -> np.ndarray:
+        """Which items have a truth."""
+        known: np.ndarray = self.truth != UNKNOWN
+        return known
+
+    @property
     def right(self) -> np.ndarray:
-        right: np.ndarray = self.sign == self.truth[self.item]
+        right: np.ndarray = self.said == self.truth[self.item]
         return right
+
+    @functools.cached_property
+    def matrix(self) -> csr_array:
+        """A row for each item, with a 1 for each vote in the column voter × classes + said."""
+        ends = np.concatenate([[0], np.cumsum(self.per_item())])
+        return csr_array(
+            (np.ones(len(self.item)), self.voter * self.classes + self.said, ends),
+            shape=(self.items, self.voters * self.classes),
+        )
 
     def on_items(self, chosen: np.ndarray) -> "Votes":
         """The votes on the items that a mask chooses, which are numbered anew."""
-        kept = chosen[self.item]
-        item = (np.cumsum(chosen) - 1)[self.item[kept]]
-        return Votes(item, self.voter[kept], self.sign[kept], self.truth[chosen], self.voters)
+        kept = self.only(chosen[self.item])
+        return replace(kept, item=(np.cumsum(chosen) - 1)[kept.item], truth=self.truth[chosen])
 
-    def by_voters(self, chosen: np.ndarray) -> "Votes":
-        """The votes of the voters that a mask chooses. Voters and items keep their numbers."""
-        kept = chosen[self.voter]
-        return Votes(self.item[kept], self.voter[kept], self.sign[kept], self.truth, self.voters)
+    def only(self, kept: np.ndarray) -> "Votes":
+        """The votes that a mask keeps. Voters and items keep their numbers."""
+        return replace(self, item=self.item[kept], voter=self.voter[kept], said=self.said[kept])
 
     def per_item(self, values: np.ndarray | None = None) -> np.ndarray:
         """The sum of a value over each item's votes, or else their number."""
@@ -44,3 +64,8 @@ class Votes:
 
     def per_voter(self, values: np.ndarray | None = None) -> np.ndarray:
         return np.bincount(self.voter, values, self.voters)
+
+    def per_class(self) -> np.ndarray:
+        """The number of votes for each class, as classes × items."""
+        cell = self.said.astype(int) * self.items + self.item
+        return np.bincount(cell, None, self.classes * self.items).reshape(self.classes, self.items)
