@@ -3,8 +3,6 @@
 from collections.abc import Callable, Mapping
 from fractions import Fraction
 
-import numpy as np
-
 from wvjax.conjecture.proof_checker import (
     BOUND,
     ROOT,
