@@ -138,15 +138,26 @@ def admit_level(padded: np.ndarray, level: int, cost: int) -> None:
         if_right = entries[source + low :][: len(target)]  # A[j − c, s + l]
         if_wrong = entries[source - high :][: len(target)]  # A[j − c, s − h]
         # The mean is if_right − (if_right − if_wrong)(1 − l)/2, and (1 − l)/2 = (STEP − low)/2¹⁰.
-        # What is subtracted rounds down twice, so the mean rounds up.
-        drop = if_right - if_wrong
-        drop >>= 2
-        drop *= STEP - low  # At most 2²² · 448 in size, which is below 2³¹.
-        drop >>= 8
-        np.maximum(target, if_right - drop, out=target)
+        # What is subtracted rounds down, so the mean rounds up.
+        drop = scale_down(if_right - if_wrong, STEP - low)
+        np.maximum(target, np.subtract(if_right, drop, out=drop), out=target)
         np.minimum(block, top[: len(block)], out=block)
         # The padding on the left is still UNIT. That on the right follows the last column.
         block[:, -STEP:] = block[:, -STEP - 1, None]
+
+
+def scale_down(values: np.ndarray, factor: int) -> np.ndarray:
+    """⌊values · factor / 2¹⁰⌋, in place, for |values| ≤ 2²⁴ and factor ≤ 2⁹.
+
+    The whole product would overflow int32. With values = 2¹⁰ q + r, neither product passes 2²³.
+    """
+    quotient = values >> 10
+    quotient *= factor
+    values &= 2**10 - 1
+    values *= factor
+    values >>= 10
+    values += quotient
+    return values
 
 
 def node_bounds(head: Head, tail: Tables) -> np.ndarray:
