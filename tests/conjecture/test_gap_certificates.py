@@ -4,10 +4,12 @@ import itertools
 import json
 import math
 import sys
+import tracemalloc
 import zlib
 from fractions import Fraction
 from pathlib import Path
 
+import jax
 import numpy as np
 import pytest
 
@@ -138,7 +140,7 @@ def _with_stream(stream):
 
 def test_a_wrong_tree_or_statement_is_rejected():
     stated = read(FIXTURE.read_bytes())
-    tree, just_below = stated.tree, check(stated) - Fraction(1, 2**70)
+    tree, just_below = bytes(iter(stated.tree)), check(stated) - Fraction(1, 2**70)
     for text, cause in [
         (altered(tree[:-1]), "left uncovered"),
         (altered(b""), "left uncovered"),
@@ -154,6 +156,42 @@ def test_a_wrong_tree_or_statement_is_rejected():
     ]:
         with pytest.raises(RejectedError, match=cause):
             check(read(text))
+
+
+@pytest.mark.parametrize(
+    ("unit", "cause"), [(b"\0", "goes on"), (b"\1", "deeper than"), (b"\1\0", "more than")]
+)
+def test_a_tree_that_inflates_hugely_is_rejected_in_little_memory(unit, cause, monkeypatch):
+    monkeypatch.setattr(gap_checker, "MOST_BOXES", 2**23)
+    text = altered(unit * 2**24)
+    tracemalloc.start()
+    try:
+        with pytest.raises(RejectedError, match=cause):
+            read(text)
+        assert tracemalloc.get_traced_memory()[1] < 2**20
+    finally:
+        tracemalloc.stop()
+
+
+@pytest.mark.parametrize("piece", [1, 2, 7, 64])
+def test_a_tree_reads_the_same_in_pieces_of_any_size(piece, monkeypatch):
+    packed = base64.b64decode(json.loads(FIXTURE.read_text())["tree"])
+    monkeypatch.setattr(gap_checker, "PIECE", piece)
+    assert bytes(iter(read(FIXTURE.read_bytes()).tree)) == zlib.decompress(packed)
+    with pytest.raises(RejectedError, match="something after it"):
+        read(_with_stream(base64.b64encode(packed + b"\0").decode()))
+
+
+def test_certifying_when_the_platforms_leave_the_cpu_out(monkeypatch):
+    def no_cpu(backend=None):
+        raise RuntimeError(f"Unknown backend {backend}")
+
+    monkeypatch.setattr(jax, "devices", no_cpu)
+    monkeypatch.setattr(jax, "default_backend", lambda: "gpu")
+    assert certify_gap(5, tol=1e-3).verdict == "certified"
+    monkeypatch.setattr(jax, "default_backend", lambda: "tpu")
+    with pytest.raises(ValueError, match="add cpu to JAX_PLATFORMS"):
+        certify_gap(5, tol=1e-3)
 
 
 def test_the_checker_imports_the_standard_library_alone():

@@ -48,6 +48,9 @@ class GapCertification(Verdict):
         boxes: How many boxes were examined.
         reason: Why the verdict is "undecided".
         certificate: The text of a file for `wvjax certify --check`, if it was asked for and won.
+
+    >>> certify_gap(3, bound="1/20").witness_gap > Fraction(1, 20)
+    True
     """
 
     name: ClassVar[str] = "gap"
@@ -113,6 +116,10 @@ def certify_gap(
         certificate: Whether to keep the tree of boxes, which takes about 20 bytes a box.
         progress: Whether to show a progress bar in a terminal or a notebook.
 
+    Returns:
+        A record of the verdict and of the bound that was proved. `prove_gap` proves the constant
+        1/16 for every n, with no tolerance.
+
     >>> certify_gap(3, tol=1e-3).verdict
     'certified'
     """
@@ -122,7 +129,7 @@ def certify_gap(
     cube = np.array([[np.zeros(n), np.ones(n)]])
     with (
         jax.enable_x64(True),
-        jax.default_device(jax.devices("cpu")[0]),
+        jax.default_device(_device()),
         progress_bar(f"Covering n = {n}", PROGRESS_STEPS, show=progress) as advance,
     ):
         threshold = _float_below(constant + slack)
@@ -136,6 +143,17 @@ def certify_gap(
         return GapCertification(n, "undecided", *common, reason=reason)
     text = None if tree is None else _certificate(n, constant + slack, tree)
     return GapCertification(n, "certified", *common, certificate=text)
+
+
+def _device() -> Any:
+    """The CPU, or else JAX's default device, if JAX_PLATFORMS leaves the CPU out."""
+    try:
+        return jax.devices("cpu")[0]
+    except RuntimeError:
+        # The bound only adds, multiplies and divides, which a GPU rounds as a CPU does.
+        if jax.default_backend() in ("cpu", "gpu"):
+            return None
+    raise ValueError("certifying the gap needs IEEE float64 arithmetic; add cpu to JAX_PLATFORMS")
 
 
 def check_size(n: int) -> None:

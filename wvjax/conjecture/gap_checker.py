@@ -11,7 +11,7 @@ import base64
 import json
 import re
 import zlib
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from fractions import Fraction
 from math import factorial
 from typing import NamedTuple
@@ -20,16 +20,54 @@ FORMAT = "wvjax gap certificate"
 ONE = 2**44
 UNIT = 2**64  # Regrets and their means are rounded up to multiples of 1/UNIT.
 MOST_BOXES = 2**30
+PIECE = 2**16  # A tree is inflated this many boxes at a time, and never held whole.
 
 
 class RejectedError(ValueError):
     """The certificate does not prove what it states."""
 
 
+class Tree:
+    """One code for each box, kept compressed. Making it reads it once, to count the boxes."""
+
+    def __init__(self, packed: bytes, n: int) -> None:
+        self.packed, self.boxes, uncovered = packed, 0, 1
+        for piece in self.pieces():
+            self.boxes += len(piece)
+            # A leaf closes one open box, and a halving opens one more. Most files that only pad a
+            # tree out are stopped here, at their first piece; `check` does not rely on it.
+            uncovered += len(piece) - 2 * piece.count(0)
+            if uncovered < 0:
+                raise RejectedError("the tree goes on after the cube is covered")
+            if uncovered > n * ONE.bit_length():
+                raise RejectedError("the tree is deeper than a box can be halved")
+            if self.boxes > MOST_BOXES:
+                raise RejectedError(f"the tree has more than {MOST_BOXES:,} boxes")
+
+    def pieces(self) -> Iterator[bytes]:
+        stream = zlib.decompressobj()
+        # zlib copies the input that it has not used, so that is handed over in pieces too.
+        for start in range(0, len(self.packed), PIECE):
+            unread = self.packed[start : start + PIECE]
+            while piece := stream.decompress(unread, PIECE):
+                unread = stream.unconsumed_tail
+                yield piece
+            if stream.unused_data:
+                break
+        if not stream.eof or stream.unused_data:
+            raise ValueError("its tree is cut short, or has something after it")
+
+    def __len__(self) -> int:
+        return self.boxes
+
+    def __iter__(self) -> Iterator[int]:
+        return (code for piece in self.pieces() for code in piece)
+
+
 class Statement(NamedTuple):
     n: int
     bound: Fraction
-    tree: bytes
+    tree: Tree
 
 
 def read(text: bytes) -> Statement:
@@ -45,10 +83,9 @@ def read(text: bytes) -> Statement:
             raise ValueError("the bound must be a fraction, such as 1/15")
         if Fraction(fields["bound"]) > 2:
             raise ValueError("the bound must be at most 2")
-        stream = zlib.decompressobj()
-        tree = stream.decompress(base64.b64decode(fields["tree"], validate=True), MOST_BOXES)
-        if not stream.eof or stream.unused_data:
-            raise ValueError("its tree is cut short, or has something after it")
+        tree = Tree(base64.b64decode(fields["tree"], validate=True), fields["n"])
+    except RejectedError:
+        raise
     except KeyError as missing:
         raise RejectedError(f"not a certificate: it has no field {missing}") from None
     except (ValueError, TypeError, RecursionError, zlib.error) as problem:
