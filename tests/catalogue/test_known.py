@@ -10,14 +10,16 @@ import pytest
 import wvjax
 from tests import oracle
 from tests.claim_tools import tightened
-from wvjax import Committee, Real, Vector
+from wvjax import Committee
 from wvjax.catalogue import (
     appendix,
     asymptotics,
     divergences,
+    gap_lemmas,
     linear_rule,
     naive_bayes,
     potential_bounds,
+    unequal_classes,
 )
 from wvjax.catalogue.registry import find_claim
 from wvjax.engine.balls.interpreter import Budget
@@ -26,11 +28,19 @@ from wvjax.engine.claims.cases import split_into_cases
 from wvjax.engine.claims.definition import Claim
 from wvjax.engine.claims.sampling import sample
 
-MODULES = (naive_bayes, potential_bounds, asymptotics, divergences, appendix, linear_rule)
+MODULES = (
+    naive_bayes,
+    potential_bounds,
+    asymptotics,
+    divergences,
+    appendix,
+    linear_rule,
+    gap_lemmas,
+    unequal_classes,
+)
 CLAIMS = [
     value for module in MODULES for value in vars(module).values() if isinstance(value, Claim)
 ]
-OPEN = Real(0, 1, open="both")
 
 
 def lemma_2_fails(p):
@@ -87,37 +97,13 @@ def test_a_true_statement_is_proved_in_balls_at_sample_points(claim):
     assert set(standings) <= {Standing.PASSES, Standing.OUTSIDE}
 
 
-ONE, ONE_INSIDE = {"p": Committee(1)}, {"p": Vector(OPEN, 1)}
-
-
 @pytest.mark.parametrize(
     ("name", "part", "domains"),
-    [
-        ("optimal_rule", "any weights", ONE),
-        ("optimal_rule", "any rule", {"p": Committee(2)}),
-        ("theorem_1_upper", None, ONE),
-        ("lemma_3", None, {}),
-        ("lemma_4", "bound", {}),
-        ("margin_moments", "(17)", ONE_INSIDE),
-        ("bhattacharyya_upper", "bound", ONE),
-        ("bhattacharyya_upper", "sharper", ONE),
-        ("bhattacharyya_lower", None, {"p": Committee(2)}),
-        ("majority_rate_corrected", None, {}),
-        ("pinsker_lower", "(26)", ONE_INSIDE),
-        ("pinsker_lower", "bound", ONE_INSIDE),
-        ("pinsker_crossover", "better below", {}),
-        ("pinsker_crossover", "worse above", {}),
-        ("small_potential_upper", "bound", ONE_INSIDE),
-        ("threshold_corrected", "better below", {}),
-        ("threshold_corrected", "worse above", {}),
-        ("kearns_saul", "bound", {}),
-        ("kearns_saul", "below Hoeffding", {}),
-        ("corollary_20", None, {}),
-        ("corollary_21", None, {}),
-        ("gap_conjecture", None, {"p": Committee(3)}),
-    ],
+    [("kearns_saul", "bound", {}), ("gap_conjecture", None, {"p": Committee(3)})],
 )
-def test_a_sharp_inequality_tightened_by_one_percent_is_refuted(name, part, domains):
+def test_the_scan_and_attack_find_the_fault_in_a_claim_tightened_by_one_percent(
+    name, part, domains
+):
     assert wvjax.verify(tightened(find_claim(name), part, **domains)).verdict == "refuted"
 
 

@@ -3,6 +3,7 @@
 Read `known` first.
 """
 
+from wvjax.bounds.asymmetric import asymmetric_lower, asymmetric_upper
 from wvjax.bounds.bayesian import bayes_error_lower, bayes_error_upper
 from wvjax.bounds.frequentist import (
     corollary_10_upper,
@@ -40,6 +41,8 @@ from wvjax.bounds.known import (
 from wvjax.bounds.tightness import lower_tightness, sanov_rate, upper_tightness
 
 __all__ = [
+    "asymmetric_lower",
+    "asymmetric_upper",
     "bayes_error_lower",
     "bayes_error_upper",
     "bernoulli_log_mgf",

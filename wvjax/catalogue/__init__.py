@@ -15,8 +15,11 @@ KNOWN_COMPETENCES = (
 # In the order in which they are reported. They are imported on first use.
 MODULES = (
     *KNOWN_COMPETENCES,
+    "gap_lemmas",
+    "unequal_classes",
     "large_committees",
     "frequentist",
+    "adaptive_agent",
     "bayesian",
     "dependent_voters",
     "pac_bayes",

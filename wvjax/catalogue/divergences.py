@@ -61,8 +61,10 @@ def pinsker_crossover(phi: Array) -> Statements:
 
 @claim(p=_COMMITTEES, attacks=1)
 def reverse_pinsker(p: Array) -> Statements:
-    """(27): D(P‖Q) ≤ ‖P − Q‖₁ · log(1 / min P)."""
-    return 2 * potential(p), -_distance(p) * jnp.log(masses(p).min())
+    """(27): D(P‖Q) ≤ ‖P − Q‖₁ · log(1 / min P). Half of the right side is enough."""
+    divergence, bound = 2 * potential(p), -_distance(p) * jnp.log(masses(p).min())
+    # D(P‖Q) = ½ Σ (P − Q) log(P/Q), as Q is P reversed.
+    return {"bound": (divergence, bound), "halved": (divergence, bound / 2)}
 
 
 @claim(p=_COMMITTEES, points=2**19, attacks=1)

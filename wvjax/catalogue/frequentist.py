@@ -1,7 +1,8 @@
 """Section 4: the low-confidence rule, the high-confidence rule, and the adaptive agent.
 
 An attack on a claim with large tables takes longer than all its scans, so such claims go without.
-None of them is near equality.
+Where such a statement is far from equality, further parts check the steps of its proof that are
+sharp.
 """
 
 from collections.abc import Callable
@@ -15,13 +16,15 @@ from wvjax.bounds.known import theorem_1_upper
 from wvjax.engine.claims.definition import claim
 from wvjax.engine.claims.domains import Committee, Each, Integer, Real, Vector
 from wvjax.engine.claims.statements import AtMost, Equal, Statements
-from wvjax.numerics import logit, safe_sqrt
+from wvjax.numerics import logit, safe_sqrt, where
+from wvjax.numerics.kl import kl
 from wvjax.voting.committee import potential
 from wvjax.voting.estimated import laws
 from wvjax.voting.estimated.adaptive import adaptive_error
 from wvjax.voting.estimated.errors import empirical_error
 from wvjax.voting.estimated.intervals import log_empirical_error_interval
-from wvjax.voting.estimated.weights import high_confidence_weights
+from wvjax.voting.estimated.weights import high_confidence_weights, low_confidence_weights
+from wvjax.voting.kernels.enumeration import margins, masses
 
 _SHORT, _MEDIUM, _LONG, _VERY_LONG = 8, 50, 200, 4000
 # For n experts, the longest records whose profiles are listed.
@@ -35,7 +38,12 @@ def low_confidence_bound(p: Array, m: Array) -> Statements:
     """(35): the low-confidence rule errs at most exp(−(8/n)(Σ(p − ½)²)²)."""
     error = empirical_error(p, m, "low_confidence", ties="error", capacity=_SHORT)
     bound = bounds.low_confidence_upper(p)
-    return AtMost(error, bound, given=bound < 1)
+    # The proof bounds E exp(−t ŵ · η) at this t, and that step is sharp for m = 1 near p = ½.
+    t = 8 * ((p - 0.5) ** 2).mean()
+    law = laws.binomial(p, m, _SHORT)
+    tilt = jnp.exp(t * low_confidence_weights(*laws.records(m, _SHORT, p.dtype)))
+    moment = (laws.chances(law) * (law.right / tilt + law.wrong * tilt)).sum(axis=-1).prod()
+    return {"bound": AtMost(error, bound, given=bound < 1), "moment": (moment, bound)}
 
 
 @claim(n=Each(16, 256), edge=Real(0.4, 0.5), m=Integer(1, 3), points=2**8, attacks=0)
@@ -93,7 +101,20 @@ def corollary_10(p: Array, m: Array, epsilon: Array) -> Statements:
         p, m, lambda k, m: jnp.abs(high_confidence_weights(k, m) - true) > epsilon
     )
     delta = bounds.corollary_10_upper(p, m, epsilon)
-    return AtMost(chance, delta, given=delta < 1)
+    # By Lemma 9 the rarer answer's frequency must stray by ε̃, and Chernoff bounds each way.
+    accuracy, rare = bounds.lemma_9_accuracy(epsilon), jnp.minimum(p, 1 - p)
+    means = (m * rare)[:, None]
+    strays = _chance_of_any(rare, m, lambda k, _: jnp.abs(k - means) >= accuracy * means)
+    exponents = m[None] * kl(
+        jnp.stack([1 - accuracy, 1 + accuracy])[:, None] * rare[None], rare[None]
+    )
+    chernoff = jnp.exp(-exponents)
+    return {
+        "bound": AtMost(chance, delta, given=delta < 1),
+        "by Lemma 9": (chance, strays),
+        "by Chernoff": (strays, chernoff.sum()),
+        "exponent": (4 * len(p) * chernoff.max(), delta),
+    }
 
 
 def _least_epsilon(p: Array, m: Array, delta: Array) -> Array:
@@ -119,8 +140,20 @@ def theorem_11(p: Array, m: Array, delta: Array) -> Statements:
             p, m, "high_confidence", capacity=_VERY_LONG, effort=1 / 256
         )
         error = jnp.exp(ends.upper)
-    bound = bounds.theorem_11_upper(p, _least_epsilon(p, m, delta), delta)
-    return AtMost(error, bound, given=bound < 1)
+    epsilon, w, phi = _least_epsilon(p, m, delta), logit(p), potential(p)
+    bound = bounds.theorem_11_upper(p, epsilon, delta)
+    # The proof takes εn from the optimal margin, and bounds the moment of what is left at this t.
+    shift = epsilon * len(p)
+    t = jnp.maximum(2 * phi - shift, 0) / (4 * phi)
+    moment = jnp.exp(t * shift) * (p * jnp.exp(-t * w) + (1 - p) * jnp.exp(t * w)).prod()
+    parts = {
+        "bound": AtMost(error, bound, given=bound < 1),
+        "moment": AtMost(delta + moment, bound, given=bound < 1),
+    }
+    if len(p) < 3:
+        narrow = where(margins(w) <= shift, masses(p), 0).sum()
+        parts["shifted margin"] = AtMost(error, delta + narrow, given=bound < 1)
+    return parts
 
 
 @claim(p=Committee([1, 5], 0.01, 0.99), m=Real(1e3, 1e18, scale="log"), points=2**15, attacks=1)
@@ -139,18 +172,36 @@ def remark_12(p: Array, m: Array) -> Statements:
 @claim(p=Real(0, 1), m=Integer(1, _MEDIUM, scale="log"), points=2**13)
 def mean_absolute_deviation(p: Array, m: Array) -> Statements:
     """In the proof of Theorem 13: E|p̂ − p| ≤ √(pq/m)."""
-    k, trials = laws.records(m, _MEDIUM, p.dtype)
-    deviation = (laws.chances(laws.binomial(p, m, _MEDIUM)) * jnp.abs(k / trials - p)).sum()
-    return deviation, safe_sqrt(p * (1 - p) / m)
+    return _deviations(p, m, _MEDIUM), safe_sqrt(p * (1 - p) / m)
 
 
-def _fooled(p: Array, length: Array, excess: Array, least: Callable[[Array], Array]) -> AtMost:
-    """`length` places each m from n² + 1 to its capacity, and `excess` δ from its least to 1."""
+def _deviations(p: Array, m: Array, capacity: int) -> Array:
+    """E|p̂ − p| for each expert."""
+    k, trials = laws.records(m, capacity, p.dtype)
+    chances = laws.chances(laws.binomial(p, m, capacity))
+    return (chances * jnp.abs(k / trials - p[..., None])).sum(axis=-1)
+
+
+def _fooled(
+    p: Array,
+    length: Array,
+    excess: Array,
+    least: Callable[[Array], Array],
+    combine: Callable[[Array], Array],
+) -> Statements:
+    """`length` places each m from n² + 1 to its capacity, and `excess` δ from its least to 1.
+
+    The proof spends δ/2 on the distance between the true and the estimated laws of the votes, which
+    it bounds by applying `combine` to the experts' deviations.
+    """
     shortest, capacity = len(p) ** 2 + 1, _ADAPTIVE_CAPACITY[len(p)]
     m = shortest + jnp.floor(length * (capacity - shortest)).astype(int)
     delta = least(m) + excess * (1 - least(m))
     chances = adaptive_error(p, m, delta, ties="error", capacity=capacity)
-    return AtMost(chances.confident_mistake, delta)
+    return {
+        "bound": (chances.confident_mistake, delta),
+        "distance": (combine(_deviations(p, m, capacity)), least(m) / 2),
+    }
 
 
 _EXCESS = Real(0, 1, open="upper")
@@ -159,10 +210,10 @@ _EXCESS = Real(0, 1, open="upper")
 @claim(p=Committee(range(1, 5)), length=_SHARES, excess=_EXCESS, points=2**9, attacks=0)
 def theorem_13(p: Array, length: Array, excess: Array) -> Statements:
     """Theorem 13: for δ ≥ Σ 1/√m, the adaptive agent has P(confident and wrong) ≤ δ."""
-    return _fooled(p, length, excess, bounds.theorem_13_delta)
+    return _fooled(p, length, excess, bounds.theorem_13_delta, jnp.sum)
 
 
 @claim(p=Committee(range(1, 5)), length=_SHARES, excess=_EXCESS, points=2**9, attacks=0)
 def remark_15(p: Array, length: Array, excess: Array) -> Statements:
     """Remark 15: the same holds down to δ = 2(1 − Π(1 − 1/(2√m)))."""
-    return _fooled(p, length, excess, bounds.remark_15_delta)
+    return _fooled(p, length, excess, bounds.remark_15_delta, laws.chance_of_any)

@@ -7,11 +7,11 @@ from jax.scipy.special import gammaln
 
 from wvjax.engine.claims.definition import claim
 from wvjax.engine.claims.domains import Integer, Real, Vector
-from wvjax.engine.claims.statements import Statements
+from wvjax.engine.claims.statements import Equal, Statements
 from wvjax.numerics import where
 from wvjax.numerics.kl import kl
 from wvjax.pacbayes import inequalities
-from wvjax.pacbayes.inequalities import bennett_factor, kl_budget
+from wvjax.pacbayes.inequalities import bennett_factor
 from wvjax.pacbayes.weights import divergence
 
 # Two hypotheses, each with a loss of two values, are tried on up to this many examples. A sample
@@ -72,11 +72,21 @@ def _frequencies(n: Array) -> Array:
 @claim(law=_LAW, n=_SAMPLE, prior=_PRIOR, delta=_DELTA, points=2**13)
 def pac_bayes_kl(law: Array, n: Array, prior: Array, delta: Array) -> Statements:
     """kl(loss, true loss) passes (KL + log(2√n / δ)) / n, for some ρ, with probability ≤ δ."""
-    budget = kl_budget(_divergences(prior), n.astype(float), delta)
+    divergences = _divergences(prior)
+    budget = (divergences + jnp.log(2 * jnp.sqrt(n.astype(float)) / delta)) / n
     masses = _sample_law(law, n)
     distances = kl(_mixed(*_frequencies(n)), _mixed(*_event_rates(law)))
+    # Inverting kl is slow, so the public function sees one posterior: the first hypothesis alone.
+    samples, truth = slice(None, None, _MOST_EXAMPLES + 1), _event_rates(law)[0]
+    ends = inequalities.pac_bayes_kl(
+        _frequencies(n)[0, samples, 0], divergences[0, -1], n, delta=delta
+    )
+    missed = (truth < ends.lower) | (truth > ends.upper)
+    excess = (distances / budget)[samples, -1] - 1
+    is_clear = jnp.abs(excess) > 2**-30  # The ends are rounded outward.
     return {
         "coverage": (_failure(masses, distances > budget), delta),
+        "interval": Equal(missed.astype(float), (excess > 0).astype(float), given=is_clear),
         "moment": (masses @ jnp.exp(n * distances), 2 * jnp.sqrt(n)),  # The proof rests on this.
     }
 

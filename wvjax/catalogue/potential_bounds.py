@@ -5,13 +5,11 @@ import jax.numpy as jnp
 from jax import Array
 
 from wvjax import bounds
-from wvjax.bounds.known import (
-    hoeffding_exponent,
-)
+from wvjax.bounds.known import hoeffding_exponent
 from wvjax.engine.claims.definition import claim
 from wvjax.engine.claims.domains import Committee, Real, Vector
 from wvjax.engine.claims.statements import AtMost, Equal, Statements
-from wvjax.numerics import logit, removable
+from wvjax.numerics import logit, removable, where
 from wvjax.voting.committee import potential
 from wvjax.voting.errors import error
 from wvjax.voting.kernels.enumeration import margins, masses, sums
@@ -23,6 +21,12 @@ _OPEN = Real(0, 1, open="both")
 def theorem_1_upper(p: Array) -> Statements:
     """Theorem 1(i): the optimal error is at most exp(−Φ/2)."""
     return error(p, ties="error"), bounds.theorem_1_upper(p)
+
+
+@claim(p=Real(0, 1), points=2**14)
+def theorem_1_factor(p: Array) -> Statements:
+    """One expert's 2√(pq) is at most exp(−(p − ½) logit(p)/2), whence Theorem 1(i) for every n."""
+    return 2 * jnp.sqrt(p * (1 - p)), bounds.theorem_1_upper(p[None])
 
 
 @claim(p=Committee([*range(1, 9), 12]), points=2**17, attacks=1)
@@ -42,7 +46,14 @@ def remark_5(p: Array, k: Array) -> Statements:
 @claim(p=Vector(_OPEN, [1, 2, 3, 6]), points=2**18, attacks=1)
 def hoeffding_bound(p: Array) -> Statements:
     """(8): the optimal error is at most exp(−2Φ² / Σw²)."""
-    return AtMost(error(p, ties="error"), bounds.hoeffding_upper(p), given=potential(p) > 0)
+    w, phi, bound = logit(p), potential(p), bounds.hoeffding_upper(p)
+    # The proof bounds E exp(−t w · η) at this t, and that step is sharp near p = ½.
+    t = 2 * phi / where(phi > 0, (w**2).sum(), 1)
+    moment = (p * jnp.exp(-t * w) + (1 - p) * jnp.exp(t * w)).prod()
+    return {
+        "bound": AtMost(error(p, ties="error"), bound, given=phi > 0),
+        "moment": AtMost(moment, bound, given=phi > 0),
+    }
 
 
 @claim(leader=Real(20, 1e9, scale="log"), others=Vector(Real(-3, 3), [1, 4]), attacks=1)
