@@ -111,10 +111,26 @@ def test_unfair_bags_are_refused_and_a_held_out_set_serves(forest, weights, mess
     assert from_sklearn(forest, X[1::2], y[1::2], held_out=True) == expected
 
 
+@pytest.mark.parametrize("kind", [RandomForestClassifier, BaggingClassifier])
+def test_leaves_that_were_miscounted_beside_nan_are_no_reason_to_refuse(kind):
+    random = np.random.default_rng(0)
+    table = pd.DataFrame(np.where(random.random(X.shape) < 0.2, np.nan, X), columns=list("abcd"))
+    forest = kind(**FEW).fit(table, y)
+    expected = from_sklearn(forest, table, y)
+    # As scikit-learn's own trees were, before 1.8.
+    forest.estimators_[1].tree_.weighted_n_node_samples[-1] += 1
+    assert from_sklearn(forest, table, y) == expected
+    within_classes = np.lexsort([random.random(len(y)), y])
+    with pytest.raises(ValueError, match="in that order"):
+        from_sklearn(forest, table.iloc[within_classes], y)
+
+
 def test_a_balanced_bootstrap_would_hide_the_rare_class():
     random = np.random.default_rng(0)
     noise, rare = random.random((2000, 3)), random.random(2000) < 0.05
     forest = RandomForestClassifier(class_weight="balanced", **FEW).fit(noise, rare)
+    if not hasattr(forest, "_sample_weight"):
+        pytest.skip("this scikit-learn weights the trees' rows, and not the bootstrap's draws")
     left_out = ~np.isin(np.arange(2000), forest.estimators_samples_[0])
     assert rare[left_out].mean() < 0.005
     with pytest.raises(ValueError, match="bootstrap is weighted"):

@@ -40,6 +40,8 @@ def out_of_bag(members: Members, labels: np.ndarray) -> np.ndarray:
         )
     if not _was_fitted_to(members, labels, samples):
         cause = "" if members.leaves is not None else ", or its members read out-of-bag labels"
+        if not hasattr(forest, "_sample_weight"):
+            cause += ", or it was fitted with sample_weight"  # Older releases keep no trace of it.
         raise ValueError(
             f"X and y are not the rows that every member was fitted to, in that order{cause}; pass "
             f"the training set exactly as fit saw it, or {_REMEDY}"
@@ -88,23 +90,30 @@ def _was_fitted_to(members: Members, labels: np.ndarray, samples: list[np.ndarra
     if members.leaves is None:
         count = min(_MEMBERS_REFITTED, len(samples))
         return all(_refits_alike(members, i, labels, samples[i]) for i in range(count))
+    trees = list(zip(forest.estimators_, members.leaves, samples, strict=True))
+    classes = len(forest.classes_)
+    if not all(_root_agrees(tree, labels[sample], classes) for tree, _, sample in trees):
+        return False
+    # Before 1.8, scikit-learn could miscount a leaf's rows if a feature was NaN. Such a tree is
+    # fitted again, which repeats the miscount if these are the same rows.
     return all(
-        _tree_counts_agree(tree, leaves[sample], labels[sample], len(forest.classes_))
-        for tree, leaves, sample in zip(forest.estimators_, members.leaves, samples, strict=True)
+        _leaves_agree(tree, leaves[sample]) or _refits_alike(members, i, labels, sample)
+        for i, (tree, leaves, sample) in enumerate(trees)
     )
 
 
-def _tree_counts_agree(tree: Any, leaves: np.ndarray, labels: np.ndarray, classes: int) -> bool:
-    """Whether a sample has the classes that the root recorded, and fills each leaf as recorded.
-
-    The root alone would miss rows that were reordered within their classes.
-    """
-    nodes = tree.tree_
-    sizes, is_leaf = nodes.weighted_n_node_samples, nodes.children_left < 0
+def _root_agrees(tree: Any, labels: np.ndarray, classes: int) -> bool:
+    """Whether a sample has the classes that the root recorded."""
     by_class = np.bincount(labels, minlength=classes)[tree.classes_.astype(int)]
-    by_leaf = np.bincount(leaves, minlength=nodes.node_count)
-    recorded = np.concatenate([nodes.value[0, 0] * sizes[0], sizes[is_leaf]])
-    return bool(np.abs(np.concatenate([by_class, by_leaf[is_leaf]]) - recorded).max() < 1e-3)
+    recorded = tree.tree_.value[0, 0] * tree.tree_.weighted_n_node_samples[0]
+    return bool(np.abs(by_class - recorded).max() < 1e-3)
+
+
+def _leaves_agree(tree: Any, leaves: np.ndarray) -> bool:
+    """Whether a sample fills each leaf as recorded, which rows reordered within a class do not."""
+    nodes = tree.tree_
+    excess = np.bincount(leaves, minlength=nodes.node_count) - nodes.weighted_n_node_samples
+    return bool(np.abs(excess[nodes.children_left < 0]).max() < 1e-3)
 
 
 def _refits_alike(members: Members, index: int, labels: np.ndarray, sample: np.ndarray) -> bool:
@@ -113,7 +122,8 @@ def _refits_alike(members: Members, index: int, labels: np.ndarray, sample: np.n
     from sklearn.utils.validation import has_fit_parameter
 
     member = members.forest.estimators_[index]
-    X = members.X[:, members.forest.estimators_features_[index]]
+    features = getattr(members.forest, "estimators_features_", None)
+    X = members.X if features is None else members.X[:, features[index]]
     with warnings.catch_warnings():
         warnings.simplefilter("ignore")  # The first fit has given them already.
         if has_fit_parameter(member, "sample_weight"):
@@ -123,7 +133,7 @@ def _refits_alike(members: Members, index: int, labels: np.ndarray, sample: np.n
             again = clone(member).fit(X, shuffled, sample_weight=draws)
         else:
             again = clone(member).fit(X[sample], labels[sample])
-    outputs = ("decision_function", "predict_proba", "predict")
-    finest = next(name for name in outputs if hasattr(member, name))
-    before, after = (getattr(model, finest)(X) for model in (member, again))
+        outputs = ("decision_function", "predict_proba", "predict")
+        finest = next(name for name in outputs if hasattr(member, name))
+        before, after = (getattr(model, finest)(X) for model in (member, again))
     return bool(before.shape == after.shape and np.allclose(before, after, rtol=1e-4, atol=1e-6))
