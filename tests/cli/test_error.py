@@ -1,5 +1,7 @@
 import json
 import math
+import subprocess
+import sys
 
 import numpy as np
 import pytest
@@ -118,3 +120,8 @@ def test_bad_input_gets_one_message(run, tmp_path, monkeypatch, arguments, messa
     assert (status, out) == (2, "")
     assert message in " ".join(err.split())
     assert "Traceback" not in err
+
+
+def test_a_small_committee_is_answered_without_loading_jax():
+    program = "import sys, wvjax.cli; wvjax.cli.main(['error', '0.9']); print('jax' in sys.modules)"
+    assert subprocess.check_output([sys.executable, "-c", program]).split()[-1] == b"False"

@@ -10,7 +10,7 @@ from pathlib import Path
 import numpy as np
 
 from wvjax.text import decode, numerator_and_denominator
-from wvjax.voting.brackets.interval import MAX_BRACKETED
+from wvjax.voting.conventions import MAX_BRACKETED
 
 # Enough digits that 1 − p is exact wherever a float could hold it.
 _ARITHMETIC = decimal.Context(prec=340)

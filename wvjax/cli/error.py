@@ -1,28 +1,26 @@
 """`wvjax error`"""
 
-import inspect
 import math
-from typing import Annotated, Any
+from typing import Annotated
 
 import numpy as np
 from cyclopts import Parameter
 
-from wvjax import bounds
 from wvjax.cli import committees, output
-from wvjax.voting.brackets.interval import FOURIER
-from wvjax.voting.committee import potential
+from wvjax.voting import direct
+from wvjax.voting.conventions import FOURIER, Ties
+from wvjax.voting.direct import Bound
 from wvjax.voting.routes import Answer, quickest_answer
-from wvjax.voting.ties import Ties
 
-# Each bound's function, its side, and whether it needs ties to be split.
-_BOUNDS: dict[str, tuple[Any, str, bool]] = {
-    "Bhattacharyya upper": (bounds.bhattacharyya_upper, "≤", True),
-    "Theorem 1(i)": (bounds.theorem_1_upper, "≤", False),
-    "Hoeffding (8)": (bounds.hoeffding_upper, "≤", False),
-    "small potential (28)": (bounds.small_potential_upper, "≤", True),
-    "Bhattacharyya lower": (bounds.bhattacharyya_lower, "≥", False),
-    "Theorem 1(ii)": (bounds.theorem_1_lower, "≥", False),
-    "Pinsker (26)": (bounds.pinsker_lower, "≥", False),
+# Each bound's label, its side, and whether it needs ties to be split.
+_BOUNDS = {
+    "bhattacharyya_upper": ("Bhattacharyya upper", "≤", True),
+    "theorem_1_upper": ("Theorem 1(i)", "≤", False),
+    "hoeffding_upper": ("Hoeffding (8)", "≤", False),
+    "small_potential_upper": ("small potential (28)", "≤", True),
+    "bhattacharyya_lower": ("Bhattacharyya lower", "≥", False),
+    "theorem_1_lower": ("Theorem 1(ii)", "≥", False),
+    "pinsker_lower": ("Pinsker (26)", "≥", False),
 }
 _LABELS = {"optimal": "log-odds (optimal)", "linear": "p − ½", "majority": "equal (majority)"}
 
@@ -61,26 +59,19 @@ def error(
             raise ValueError(f"--weights has {len(given):,} values for {n:,} experts")
         rules["given"] = signs * given
     answers = {name: quickest_answer(weaker, rule, ties, effort) for name, rule in rules.items()}
+    bounds = direct.bounds(weaker)
     values = {
-        name: _bound(bound, weaker)
-        for name, (bound, _, needs_split) in _BOUNDS.items()
+        name: bounds[name]
+        for name, (_, _, needs_split) in _BOUNDS.items()
         if ties == "split" or not needs_split
     }
-    (_print_json if json else _show)(answers, values, float(potential(weaker)), n, ties)
+    (_print_json if json else _show)(answers, values, direct.potential(weaker), n, ties)
     return 0
-
-
-def _bound(bound: Any, p: np.ndarray) -> tuple[float, float | None]:
-    """Its value, and its logarithm if it can underflow."""
-    if "log" not in inspect.signature(bound).parameters:
-        return float(bound(p)), None
-    log_value = float(bound(p, log=True))
-    return math.exp(log_value), log_value
 
 
 def _print_json(
     answers: dict[str, Answer],
-    values: dict[str, tuple[float, float | None]],
+    values: dict[str, Bound],
     phi: float,
     n: int,
     ties: Ties,
@@ -104,14 +95,14 @@ def _print_json(
             "rules": {name: math.exp(answer.middle) for name, answer in answers.items()},
             "log_error_intervals": {name: ends(answer) for name, answer in answers.items()},
             "routes": {name: answer.route for name, answer in answers.items()},
-            "bounds": {_BOUNDS[name][0].__name__: finite(x) for name, (x, _) in values.items()},
+            "bounds": {name: finite(bound.value) for name, bound in values.items()},
         }
     )
 
 
 def _show(
     answers: dict[str, Answer],
-    values: dict[str, tuple[float, float | None]],
+    values: dict[str, Bound],
     phi: float,
     n: int,
     ties: Ties,
@@ -121,13 +112,13 @@ def _show(
         route = answer.route if answer.route == FOURIER else f"exact: {answer.route}"
         rules.add_row(_LABELS.get(name, name), _described(answer), route)
     limits = output.table("Bound", "Optimal error")
-    for name, (_, side, _) in _BOUNDS.items():
+    for name, (label, side, _) in _BOUNDS.items():
         if name not in values:
-            limits.add_row(name, "needs ties split")
+            limits.add_row(label, "needs ties split")
             continue
         value, log_value = values[name]
         text = f"{value:.6g}" if log_value is None else _from_log(log_value, 6)
-        limits.add_row(name, f"{side} {text}")
+        limits.add_row(label, f"{side} {text}")
     console = output.console()
     tie_rule = "ties split" if ties == "split" else "ties count as errors"
     console.print(f"n = {n:,}, potential Φ = {phi:.6g}, {tie_rule}\n")
