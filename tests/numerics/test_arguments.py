@@ -1,3 +1,4 @@
+import inspect
 import math
 import os
 import subprocess
@@ -87,3 +88,8 @@ print(wvjax.error([0.9, 0.8]).dtype, wvjax.log_majority_error(0.6, 101).dtype)
     environment = os.environ | {"JAX_ENABLE_X64": "0"}
     output = subprocess.check_output([sys.executable, "-c", program], env=environment, text=True)
     assert output == "[]\nfloat32 float32\n"
+
+
+def test_help_shows_the_parameters_without_their_annotations():
+    shown = str(inspect.signature(wvjax.error))
+    assert shown == "(p, weights=None, *, ties='split', tie_tolerance=None)"

@@ -22,10 +22,20 @@ Result = TypeVar("Result")
 
 @dataclass(frozen=True)
 class Range:
-    """The values that an array argument may take. `wanted` ends the sentence "x must be …".
+    """The values that an array argument of a `quantity` may take.
 
-    A `per_expert` argument has the experts on its last axis. If it is `shareable`, one number, or a
-    last axis of length 1, stands for every expert.
+    Attributes:
+        wanted: How an error message ends the sentence "x must be …".
+        lower, upper: The ends of the range.
+        open: Which ends are left out.
+        whole: Whether only whole numbers will do.
+        per_expert: Whether the last axis counts the experts.
+        booleans: Whether True and False may stand for 1 and 0.
+        shareable: Whether one number, or a last axis of length 1, may stand for every expert.
+        scale_free: Whether only the ratios along the last axis matter, as they do for weights.
+
+    >>> Range("positive", 0, open="lower").admits(np.array([0.0, 2.0])).tolist()
+    [False, True]
     """
 
     wanted: str
@@ -36,6 +46,7 @@ class Range:
     per_expert: bool = False
     booleans: bool = True
     shareable: bool = False
+    scale_free: bool = False
 
     def admits(self, values: Any) -> Any:
         """Which entries of a NumPy or JAX array are in range. NaN never is."""
@@ -61,6 +72,18 @@ def quantity(function: Callable[Parameters, Result]) -> Callable[Parameters, Res
     as a JAX array of the call's one float type (or of integers, if the range is whole). Bad
     concrete values raise `ValueError`; bad traced values make their result and its gradient NaN.
     Every other parameter is static under `jit`, and a `Literal` or `bool` one is checked.
+
+    Args:
+        function: A pure function of JAX arrays, with annotated parameters.
+
+    Returns:
+        The same function, with its arguments checked and converted, and compiled on first use.
+
+    >>> @quantity
+    ... def weakest(p: Competences):
+    ...     return p.min(axis=-1)
+    >>> float(weakest([0.75, 0.5]))
+    0.5
     """
     signature = inspect.signature(function)
     hints = typing.get_type_hints(function, include_extras=True)
@@ -101,6 +124,9 @@ def quantity(function: Callable[Parameters, Result]) -> Callable[Parameters, Res
         traced = tuple(name for name, value in given.items() if is_traced(value))
         return typing.cast(Result, compiled(arrays, tuple(options), traced))
 
+    # The annotations are long, and would bury the parameters in `help`.
+    plain = [x.replace(annotation=x.empty) for x in signature.parameters.values()]
+    public.__signature__ = inspect.Signature(plain)  # type: ignore[attr-defined]
     return public
 
 
@@ -148,6 +174,8 @@ def _shared_by_experts(arrays: Mapping[str, Any], ranges: Mapping[str, Range]) -
 
 def _rounded(name: str, array: Any, dtype: Any, allowed: Range) -> Any:
     """The array in the call's float type, unless that puts it on an end that its range excludes."""
+    if allowed.scale_free and not is_traced(array) and array.dtype != dtype:
+        array = _near_one(np.asarray(array, float))
     if allowed.open and not is_traced(array):
         seen = np.asarray(array).astype(dtype)
         seen[abs(seen) < np.finfo(dtype).tiny] = 0  # As XLA reads a subnormal number.
@@ -158,6 +186,17 @@ def _rounded(name: str, array: Any, dtype: Any, allowed: Range) -> Any:
                 f"{allowed.wanted}"
             )
     return array.astype(dtype, copy=False)
+
+
+def _near_one(values: np.ndarray) -> np.ndarray:
+    """Each row times a power of two, so that any float type can hold its largest entry."""
+    if values.ndim == 0:
+        return values
+    largest = np.abs(values).max(axis=-1, keepdims=True, where=np.isfinite(values), initial=0)
+    exponent = np.frexp(largest)[1]
+    # Moderate rows stay as they are, since whole weights are known to add up exactly.
+    scaled: np.ndarray = np.ldexp(values, np.where(abs(exponent) > 64, -exponent, 0))
+    return scaled
 
 
 def _as_array(name: str, value: Any, allowed: Range) -> Any:

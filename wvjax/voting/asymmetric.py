@@ -7,12 +7,22 @@ from jax import Array, lax
 from jaxtyping import Float
 
 from wvjax.numerics import Competences, Probability, exact, logit, quantity, safe_log, where
-from wvjax.voting.errors import MAX_EXPERTS, error
+from wvjax.voting.conventions import MAX_EXPERTS
+from wvjax.voting.errors import error
 from wvjax.voting.kernels import enumeration
 
 
 class BiasedWeights(NamedTuple):
-    """The rule sign(Σ wᵢxᵢ + bias), for votes xᵢ = ±1."""
+    """The rule sign(Σ wᵢxᵢ + bias), for votes xᵢ = ±1.
+
+    Attributes:
+        weights: Each expert's weight, on the last axis.
+        bias: What is added to the weighted sum of the votes.
+
+    >>> rule = asymmetric_weights([0.9], [0.5])
+    >>> bool(rule.weights[0] + rule.bias > 0)  # Follow a vote of +1.
+    True
+    """
 
     weights: Array
     bias: Array
@@ -27,6 +37,12 @@ def asymmetric_weights(
     With sensitivities ψ, specificities η and prior π, w = (logit ψ + logit η)/2 and
     bias = logit π + ½ Σ log(ψ(1 − ψ) / (η(1 − η))). A vote that rules out a class would make both
     infinite and their sum meaningless, so it gets a finite strength that outvotes all the rest.
+
+    Args:
+        sensitivity, specificity, prior: As for `asymmetric_error`.
+
+    Returns:
+        The rule, as `BiasedWeights`.
 
     >>> weights, bias = asymmetric_weights([0.9], [0.5])
     >>> round(float(weights[0]), 4), round(float(bias), 4)
@@ -62,6 +78,9 @@ def asymmetric_error(
         sensitivity: Each expert's chance of voting +1 when the truth is +1, on the last axis.
         specificity: Each expert's chance of voting −1 when the truth is −1.
         prior: The probability that the truth is +1.
+
+    Returns:
+        Each committee's error, over both classes.
 
     >>> round(float(asymmetric_error([0.9, 0.6], [0.5, 0.95], prior=0.25)), 12)
     0.13375

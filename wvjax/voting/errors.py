@@ -16,11 +16,11 @@ from wvjax.numerics import (
     trusted,
     where,
 )
+from wvjax.voting.conventions import MAX_EXPERTS
 from wvjax.voting.kernels import choice, enumeration, sorted_halves
 from wvjax.voting.kernels.batching import anywhere, per_committee, row_by_row
 from wvjax.voting.ties import Ties, TieTolerance, Weights, finite_log_odds, finite_part, tie_width
 
-MAX_EXPERTS = 48
 MAX_GAP_EXPERTS = 20
 # Past this size ball arithmetic is given bounds on the error, and no list of outcomes.
 _MAX_LISTED = 21
@@ -45,7 +45,9 @@ def error(
         tie_tolerance: A margin within this × Σ|finite weights| of zero is a tie. The default,
             1e-12 (1e-6 in float32), lets (0.1, 0.2, 0.3) vote as (1, 2, 3) does.
 
-    The error is piecewise constant in the weights, so its gradient in them is 0.
+    Returns:
+        Each committee's error. It is piecewise constant in the weights, so its gradient in them
+        is 0.
 
     >>> round(float(error([0.9, 0.8, 0.7, 0.6, 0.55])), 12)
     0.088
@@ -62,7 +64,17 @@ def log_error(
     ties: Ties = "split",
     tie_tolerance: TieTolerance = None,
 ) -> Float[Array, "*batch"]:
-    """The natural logarithm of `error`, accurate also where the error underflows."""
+    """The natural logarithm of `error`, accurate also where the error underflows.
+
+    Args:
+        p, weights, ties, tie_tolerance: As for `error`.
+
+    Returns:
+        Each committee's log error, which is −∞ if the vote cannot be wrong.
+
+    >>> round(float(log_error([1e-200] * 3)), 6)  # Each expert is almost always contradicted.
+    -919.935425
+    """
     _check_size(p)
     return per_committee(functools.partial(_log_error, ties=ties), p, weights, tie_tolerance)
 
@@ -73,8 +85,15 @@ def gap(
 ) -> Float[Array, "*batch"]:
     """Δₙ: the error of the weights p − ½, less the optimal error (section 6 of the paper).
 
-    It is exactly 0 where the two rules always agree. It takes up to 20 experts, and the options
-    of `error`.
+    Args:
+        p: Each expert's chance of being right, on the last axis, for up to 20 experts.
+        ties, tie_tolerance: As for `error`.
+
+    Returns:
+        Each committee's gap, which is exactly 0 where the two rules always agree.
+
+    >>> round(float(gap([0.99, 0.76, 0.76])), 12)
+    0.051248
     """
     if p.shape[-1] > MAX_GAP_EXPERTS:
         raise ValueError(

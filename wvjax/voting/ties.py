@@ -1,7 +1,7 @@
 """What counts as a tie, and what it costs: the one definition that every kernel uses."""
 
 import math
-from typing import Annotated, Any, Literal, TypeAlias
+from typing import Annotated, Any, TypeAlias
 
 import jax.numpy as jnp
 import numpy as np
@@ -9,13 +9,14 @@ from jax import Array, lax
 from jaxtyping import Float
 
 from wvjax.numerics import Range, exact, logit, where
+from wvjax.voting.conventions import TIE_COST as TIE_COST
+from wvjax.voting.conventions import TIE_TOLERANCE as TIE_TOLERANCE
+from wvjax.voting.conventions import Ties as Ties
 
-Ties: TypeAlias = Literal["split", "error"]
-Weights: TypeAlias = Annotated[Any, Range("a number or ±inf", -math.inf, per_expert=True)]
+Weights: TypeAlias = Annotated[
+    Any, Range("a number or ±inf", -math.inf, per_expert=True, scale_free=True)
+]
 TieTolerance: TypeAlias = Annotated[Any, Range("at least 0 and below 1", 0, 1, open="upper")]
-
-TIE_COST = {"split": 0.5, "error": 1.0}
-TIE_TOLERANCE = 1e-12  # In float64, as a share of the finite weights.
 
 
 def default_tolerance(dtype: Any) -> float:
@@ -23,13 +24,27 @@ def default_tolerance(dtype: Any) -> float:
 
 
 def finite_part(weights: Float[Array, "*batch n"]) -> Float[Array, "*batch n"]:
-    """The weights with ±∞ put to 0, scaled down where their sum could overflow."""
+    """The weights with ±∞ put to 0, on a scale at which their sums neither overflow nor underflow.
+
+    The scale is a power of two, so it changes no vote and no rounding.
+    """
     finite = where(jnp.isinf(weights), 0, weights)
     if exact.value:
         return finite
-    room = 2.0 ** (weights.shape[-1].bit_length() + 2)
-    huge = (jnp.abs(finite) > np.finfo(weights.dtype).max / room).any(axis=-1, keepdims=True)
-    return where(huge, finite / room, finite)
+    limits, number = np.finfo(weights.dtype), weights.dtype.type
+    room, lift = 2.0 ** (weights.shape[-1].bit_length() + 2), 2.0 ** (limits.maxexp * 3 // 4)
+    largest = jnp.abs(finite).max(axis=-1, keepdims=True)
+    tiny, huge = largest < lift**-0.5, largest > limits.max / room
+    scale = where(tiny, lift, where(huge, 1 / room, jnp.ones_like(largest)))
+
+    # XLA's arithmetic takes a subnormal number for 0, so its size is read from its bits.
+    bits = lax.bitcast_convert_type(finite, np.dtype(f"int{limits.bits}"))
+    units = bits & np.iinfo(bits.dtype).max
+    lifted = units.astype(weights.dtype) * number(float(limits.smallest_subnormal) * lift)
+    # Beside larger weights it is below rounding, and only must not pass for 0.
+    size = where(tiny, lifted, float(limits.tiny))
+    subnormal = (units > 0) & (units < 2**limits.nmant)
+    return where(subnormal, where(bits < 0, -size, size), finite * scale)
 
 
 def finite_log_odds(p: Float[Array, "*batch n"]) -> tuple[Array, Array]:

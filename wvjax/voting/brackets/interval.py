@@ -17,7 +17,8 @@ from wvjax.numerics import Competences, enclosed, exact, logit, quantity, safe_l
 from wvjax.numerics.arguments import checked_arrays, is_traced
 from wvjax.voting.brackets import fourier, kinds
 from wvjax.voting.brackets.kinds import Floats
-from wvjax.voting.errors import MAX_EXPERTS, log_error_bounds
+from wvjax.voting.conventions import ALL_OUTCOMES, FOURIER, MAX_BRACKETED, MAX_EXPERTS
+from wvjax.voting.errors import log_error_bounds
 from wvjax.voting.kernels.batching import per_committee
 from wvjax.voting.ties import (
     TIE_COST,
@@ -29,8 +30,6 @@ from wvjax.voting.ties import (
     tie_width,
 )
 
-MAX_BRACKETED = 2**21
-ALL_OUTCOMES, FOURIER = "all outcomes", "Fourier bracket"
 _EFFORTS = (2.0**-10, 2.0**10)
 # More small committees than this repay the compilation of the exact kernels.
 _ONE_BY_ONE = 256
@@ -43,7 +42,16 @@ _RANGES = {
 
 
 class Interval(NamedTuple):
-    """The true value lies from `lower` to `upper`."""
+    """Bounds on a value, which unpack as a pair.
+
+    Attributes:
+        lower: The true value is at least this. It is −∞ if nothing better can be proved.
+        upper: The true value is at most this.
+
+    >>> interval = log_error_interval([0.75] * 3)
+    >>> bool(interval.lower <= math.log(5 / 32) <= interval.upper)
+    True
+    """
 
     lower: Float[Array, "*batch"]
     upper: Float[Array, "*batch"]
@@ -67,6 +75,9 @@ def log_error_interval(
         p, weights, ties, tie_tolerance: As for `error`.
         effort: Four times the effort takes up to four times as long. It narrows the bracket of
             generic weights fourfold, and that of optimal weights with ties split sixteenfold.
+
+    Returns:
+        An `Interval` of two arrays, each with an entry for each committee.
 
     >>> lower, upper = log_error_interval([0.6] * 500 + [0.9] * 501)
     >>> round(float(lower), 6), round(float(upper), 6)
@@ -163,8 +174,10 @@ def _by_kinds(p: Floats, weights: Any, tolerance: float, ties: Ties) -> kinds.Ex
     weights = weights.astype(float)
     if np.isinf(weights).any():
         return None
-    weights = np.ldexp(weights, -np.frexp(np.abs(weights).max())[1])
-    return kinds.log_error(p, weights, tolerance * np.abs(weights).sum(), 0.0, ties)
+    scaled = np.ldexp(weights, -np.frexp(np.abs(weights).max())[1])
+    if ((scaled == 0) & (weights != 0)).any():
+        return None  # Such a weight could still break an exact tie.
+    return kinds.log_error(p, scaled, tolerance * np.abs(scaled).sum(), 0.0, ties)
 
 
 def _heavy(weights: Any) -> list[int]:
@@ -221,7 +234,7 @@ def _bracket(
     sizes = jnp.abs(finite)
     outvotes = 2 * sizes > (sizes.sum() + width) * (1 + (len(p) + 8) * eps)
     overrules = where(jnp.isinf(rule).any(), jnp.isinf(rule), outvotes)
-    misleads = where(overrules, where(rule > 0, 1 - p, p), 0)
+    misleads = where(overrules, where(jnp.signbit(rule), p, 1 - p), 0)
     never_right = misleads == 1
     log_chance = safe_log(-jnp.expm1(jnp.log1p(-where(never_right, 0, misleads)).sum()))
     log_chance = where(never_right.any(), 0, log_chance)

@@ -25,6 +25,9 @@ def log_majority_error(p: Any, n: Any = None, *, ties: Ties = "split") -> Float[
             changes neither the cost nor the compiled code.
         ties: "split" tosses a fair coin, and "error" counts a tie as a mistake.
 
+    Returns:
+        Each committee's log error.
+
     >>> round(float(log_majority_error(0.9, 2001)), 9)
     -1027.170050109
     """
