@@ -193,3 +193,12 @@ def test_an_enclosure_is_read_whole_and_has_no_known_slope():
 def test_arithmetic_is_exact_where_floats_round():
     (ball,) = in_balls(lambda x, y: (x + y) - x - y * y, 1, 2.0**-80)
     assert ball.item().fmpq() == fmpq(2**80 - 1, 2**160)
+
+
+def test_a_bracket_needs_a_cpu(monkeypatch):
+    def no_such_backend(name):
+        raise RuntimeError(f"Unknown backend {name}")
+
+    monkeypatch.setattr(jax, "devices", no_such_backend)
+    with pytest.raises(UndecidableError, match="add cpu to JAX_PLATFORMS"):
+        in_balls(lambda x: trusted(jnp.sin, x), 1)

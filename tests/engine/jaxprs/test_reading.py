@@ -149,6 +149,8 @@ with mpmath.workdps(90):
         (special.factorial, (20,), mpmath.factorial(20)),
         (special.erfcx, (30,), mpmath.exp(900) * mpmath.erfc(30)),
         (special.gammainc, (200, 0.5), mpmath.gammainc(200, 0, 0.5, regularized=True)),
+        (special.gammainc, (5000, 5000), 1 - mpmath.gammainc(5000, 5000, regularized=True)),
+        (special.gammainc, (3000, 1600), mpmath.gammainc(3000, 0, 1600, regularized=True)),
         (special.gammaincc, (2.5, 700), mpmath.gammainc(2.5, 700, regularized=True)),
         (special.hyp1f1, (0.5, 9.5, -20), mpmath.hyp1f1(0.5, 9.5, -20)),
         (lambda x: special.ndtri(special.ndtr(x)), (-37,), mpmath.mpf(-37)),

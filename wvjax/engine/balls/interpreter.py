@@ -27,6 +27,9 @@ from wvjax.numerics.switch import TRUSTED_CALL
 # In units of one addition of balls: the interpreter's own cost for an equation, and a function's.
 _EQUATION_COST = 16
 _FUNCTION_COST = 8
+_COSTS = dict.fromkeys(scalars.FUNCTIONS, _FUNCTION_COST) | dict.fromkeys(
+    ("igamma", "igammac", "hyp1f1"), 500
+)
 _NARROW_ULPS = 4
 
 _PRECISION_LOCK = threading.Lock()
@@ -114,7 +117,8 @@ class BallWalk(Walk):
         floats = [_as_floats(x, a.aval) for x, a in zip(inputs, equation.invars, strict=True)]
         # Running a bracket takes about as long as this much ball arithmetic.
         self._budget.spend(50_000 + sum(x.size for x in floats))
-        outputs = map(np.asarray, _executable(jaxpr)(*floats))
+        with jax.default_device(_cpu()):
+            outputs = [np.asarray(x) for x in _executable(jaxpr)(*floats)]
         return [exact_balls(x) if x.dtype.kind == "f" else self.constant(x) for x in outputs]
 
     def apply(self, equation: JaxprEqn, inputs: list[Any]) -> Sequence[Any]:
@@ -125,9 +129,7 @@ class BallWalk(Walk):
             outputs = layout.RULES[name](*inputs, **equation.params)
         else:
             size = max((x.size for x in (*inputs, *avals)), default=0)
-            self._budget.spend(
-                _EQUATION_COST + size * (_FUNCTION_COST if name in scalars.FUNCTIONS else 1)
-            )
+            self._budget.spend(_EQUATION_COST + size * _COSTS.get(name, 1))
             rule: Callable[..., Any] = _RULES.get(name, BallWalk._elementwise)
             outputs = rule(self, equation, *inputs)
         if not equation.primitive.multiple_results:
@@ -235,6 +237,16 @@ class BallWalk(Walk):
     def _scan(self, equation: JaxprEqn, *inputs: np.ndarray) -> Any:
         carry, slices = self.scan(equation, list(inputs))
         return [*carry, *(np.stack(steps) if steps else np.empty(0) for steps in slices)]
+
+
+def _cpu() -> Any:
+    """A bracket allows for the rounding of a CPU, which is the only one that was measured."""
+    try:
+        return jax.devices("cpu")[0]
+    except RuntimeError:
+        raise UndecidableError(
+            "a numerical bracket is trusted only on a CPU; add cpu to JAX_PLATFORMS"
+        ) from None
 
 
 @functools.lru_cache(maxsize=8)

@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 from flint import arb
 
-from wvjax.engine.balls import scalars
+from wvjax.engine.balls import scalars, special
 from wvjax.engine.balls.scalars import FALSE, MAYBE, TRUE
 from wvjax.engine.jaxprs.kinds import REAL, TRUTH, WHOLE, kind_of
 from wvjax.engine.jaxprs.walk import UndecidableError
@@ -62,10 +62,10 @@ ELEMENTWISE: dict[str, dict[str, Any]] = {
         "abs": _each(scalars.absolute, 1),
         "square": _each(lambda x: scalars.integer_power(x, 2), 1),
         "is_finite": _each(scalars.is_finite, 1),
-        "regularized_incomplete_beta": _each(scalars.incomplete_beta, 3),
-        "igamma": _each(functools.partial(scalars.incomplete_gamma, upper=False)),
-        "igammac": _each(functools.partial(scalars.incomplete_gamma, upper=True)),
-        "hyp1f1": _each(scalars.kummer, 3),
+        "regularized_incomplete_beta": _each(special.incomplete_beta, 3),
+        "igamma": _each(special.lower_gamma),
+        "igammac": _each(special.upper_gamma),
+        "hyp1f1": _each(special.kummer, 3),
         "enclosed": _each(lambda _, lower, upper: scalars.union(lower, upper), 3),
         "lt": _less,
         "le": _at_most,

@@ -232,23 +232,3 @@ def remainder(a: Ball, b: Ball) -> Ball:
     if not (is_real(a) and is_real(b)):
         return UNKNOWN
     return subtract(a, multiply(b, truncate(divide(a, b))))
-
-
-def incomplete_beta(a: Ball, b: Ball, x: Ball) -> Ball:
-    if not (all(map(is_real, (a, b, x))) and a > 0 and b > 0 and x >= 0 and x <= 1):
-        return UNKNOWN
-    return x if x == 0 or x == 1 else x.beta_lower(a, b, regularized=1)
-
-
-def incomplete_gamma(a: Ball, x: Ball, *, upper: bool) -> Ball:
-    """The regularised lower or upper function, each by itself, so that neither tail cancels."""
-    if not (is_real(a) and a > 0 and at_most(ZERO, x) == TRUE):
-        return UNKNOWN
-    if type(x) is float or x == 0:
-        return ONE if upper == (x == 0) else ZERO
-    return x.gamma_upper(a, regularized=1) if upper else x.gamma_lower(a, regularized=1)
-
-
-def kummer(a: Ball, b: Ball, x: Ball) -> Ball:
-    """The confluent hypergeometric function ₁F₁(a; b; x), for b > 0, where it has no pole."""
-    return x.hypgeom_1f1(a, b) if all(map(is_real, (a, b, x))) and b > 0 else UNKNOWN

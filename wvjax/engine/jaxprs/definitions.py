@@ -70,7 +70,8 @@ def ndtr(x: Any) -> Array:
 
 def log_ndtr(x: Any, series_order: int = 3) -> Array:
     (x,) = _floats(x)
-    return jnp.where(x > 0, jnp.log1p(-ndtr(-x)), jnp.log(ndtr(x)))
+    upper_tail = ndtr(-jnp.where(x > 0, x, 0))
+    return jnp.where(x > 0, jnp.log1p(-upper_tail), jnp.log(ndtr(x)))
 
 
 def ndtri(p: Any) -> Any:
