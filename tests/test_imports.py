@@ -89,7 +89,9 @@ def test_imports_run_one_way_and_only_the_command_line_prints(layer):
         source = path.read_text("utf-8")
         assert set(imported_layers(source)) <= MAY_IMPORT[layer] | {layer}, path
         names = {node.id for node in ast.walk(ast.parse(source)) if isinstance(node, ast.Name)}
-        assert layer == "cli" or "print" not in names, path
+        # A checker that a referee runs as a script prints its verdict.
+        is_script = path.name in ("proof_checker.py", "__main__.py")
+        assert layer == "cli" or is_script or "print" not in names, path
 
 
 def test_no_circle_of_modules():

@@ -38,6 +38,7 @@ _COMMANDS = {
     "plot": ("STORE [OPTIONS]", "Draw a slice of a stored sweep."),
     "figures": ("[NAMES...] --out PATH [OPTIONS]", "Draw the figures of the theory."),
     "assess": ("VOTES [OPTIONS]", "Learn from real votes whom to trust, and how to combine them."),
+    "decide": ("RULE VOTES --decisions FILE [OPTIONS]", "Decide new votes by a saved rule."),
     "examples": ("[FOLDER]", "Write the example files."),
 }
 for _place, (_name, (_usage, _summary)) in enumerate(_COMMANDS.items()):
