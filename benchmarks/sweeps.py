@@ -1,7 +1,8 @@
-"""What a sweep costs beyond its kernel, and whether its memory grows with the grid."""
+"""What a sweep costs beyond its kernel, whether it uses every core, and how its memory grows."""
 
 import itertools
 import tempfile
+import time
 from pathlib import Path
 
 import jax
@@ -11,6 +12,7 @@ import wvjax
 from benchmarks import harness
 from benchmarks.harness import Target
 from wvjax.sweeps.core.running import Sweep
+from wvjax.sweeps.core.threads import cores
 from wvjax.sweeps.families import RandomCommittees
 from wvjax.sweeps.interface import plan
 
@@ -54,6 +56,32 @@ def rates():
         )
 
 
+def busy_cores():
+    """A loop runs on one core, so only chunks side by side can keep the others busy."""
+
+    def logistic_map(x):
+        return jax.lax.while_loop(
+            lambda state: state[0] < 20_000 + x,
+            lambda state: (state[0] + 1, 3.9 * state[1] * (1 - state[1])),
+            (0, x),
+        )[1]
+
+    jobs = {
+        "4,096 committees of 30": plan("error", {"p": RandomCommittees(4096, 30)}),
+        "a function with a loop": plan(logistic_map, {"x": np.linspace(0.1, 0.9, 2**16)}),
+    }
+    for name, job in jobs.items():
+        sweep = Sweep(job)
+        sweep.run(progress=False)
+        start = time.process_time()
+        wall = harness.seconds(lambda sweep=sweep: sweep.run(progress=False).attrs["points"])
+        busy = (time.process_time() - start) / wall
+        detail = f"{busy:.2f} of {cores()} cores, {job.tiling.chunks} chunks"
+        yield Target(
+            f"{name}: share of the cores in use", busy / cores(), at_least=0.8, detail=detail
+        )
+
+
 def peak(rows, columns, options):
     return harness.peak_gigabytes(
         "import numpy as np, wvjax\n"
@@ -75,4 +103,4 @@ def memory():
 
 
 def main():
-    return [*rates(), *memory()]
+    return [*rates(), *busy_cores(), *memory()]

@@ -140,6 +140,15 @@ def test_beta_draws_are_those_of_the_first_release_whatever_jax_is_set_to():
     assert_allclose(result.potential, (p - 0.5) * np.log(p / (1 - p)), rtol=1e-12)
 
 
+@pytest.mark.parametrize("prior", [{}, {"prior": 0.2}])
+def test_the_bounds_for_unequal_classes(prior):
+    axes = {"sensitivity": [0.6, 0.9], "specificity": 0.7, "n": [1, 4]} | prior
+    result = sweep(["asymmetric_upper", "asymmetric_lower"], axes).sel(sensitivity=0.9, n=4)
+    for name in result:
+        expected = getattr(bounds, name)([0.9] * 4, [0.7] * 4, **prior)
+        assert_allclose(result[name], expected, rtol=1e-12)
+
+
 def test_the_kearns_saul_slack():
     result = sweep("kearns_saul_slack", {"p": Fraction(3, 4), "t": [-2 * math.log(3), 1]})
     at_one = 0.5 / (4 * math.log(3)) - math.log(math.exp(-0.75) / 4 + 0.75 * math.exp(0.25))

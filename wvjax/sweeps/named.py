@@ -20,6 +20,8 @@ from wvjax.voting.estimated.weights import RULE_NAMES
 from wvjax.voting.ties import Ties
 
 _CHOICES: dict[str, tuple[str, ...]] = {"rule": RULE_NAMES, "ties": get_args(Ties)}
+# The value of an axis that is left out.
+_DEFAULTS = {"ties": "split", "prior": 0.5}
 _MAX_VARIANTS = 100_000
 _MAX_PADDED = 10**6
 # What the binomial tail of identical experts holds for each point.
@@ -49,7 +51,7 @@ class Named:
         return self._hosts[exact]
 
     def evaluate(self, variant: Variant, points: Mapping[str, Array]) -> dict[str, Array]:
-        constants, values = self._grid.constants, {}
+        constants, values = _DEFAULTS | self._grid.constants, {}
         for name, allowed in self._ranges.items():
             given = points[name] if name in points else np.array([constants[name]], float)
             values[name] = jnp.asarray(given.astype(int if allowed.whole else float))
@@ -110,7 +112,7 @@ class Named:
         return share_variants(points, self._seconds, in_pairs=in_pairs)
 
     def _exact_variant(self, positions: Mapping[str, int]) -> Variant:
-        values: dict[str, Any] = {"rule": "bayes", "ties": "split"} | self._grid.constants
+        values: dict[str, Any] = {"rule": "bayes", **_DEFAULTS} | self._grid.constants
         values |= {name: self._grid.value(name, position) for name, position in positions.items()}
         n, m = (int(values.get(name, 0)) if name in self._sizing else 0 for name in ("n", "m"))
         fixed = self._family.size if self._family else None
@@ -185,5 +187,5 @@ def _check_axes(
         if wrong:
             raise ValueError(f"axes.{name} holds {wrong[0]!r}, but must be {wanted}")
     for name in taken:
-        if name not in grid.variables and name != "ties":
+        if name not in grid.variables and name not in _DEFAULTS:
             raise ValueError(f"axes.{name} is missing: {uses}")

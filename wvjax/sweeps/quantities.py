@@ -11,9 +11,10 @@ import jax.numpy as jnp
 from jax import Array
 
 from wvjax import bounds
+from wvjax.bounds.asymmetric import log_bounds
 from wvjax.bounds.known import log_chebyshev_lower
 from wvjax.numerics import Range, where
-from wvjax.sweeps.families import COUNT, Family
+from wvjax.sweeps.families import COUNT, PROBABILITY, Family
 from wvjax.voting.committee import potential
 from wvjax.voting.errors import error, gap, log_error
 from wvjax.voting.estimated.errors import empirical_error, prior_error
@@ -168,6 +169,17 @@ def _of_numbers(function: Callable[..., Array]) -> Quantity:
     )
 
 
+def _of_unequal_classes(function: Callable[..., Array], end: int) -> Quantity:
+    """The lower (0) or upper (1) bound, for n experts of one sensitivity and one specificity."""
+
+    def evaluate(batch: Batch) -> Array:
+        rates = batch.column("sensitivity"), batch.column("specificity")
+        return jnp.exp(log_bounds(*rates, batch.values["prior"], batch.values["n"])[end])
+
+    ranges = dict.fromkeys(("sensitivity", "specificity", "prior"), PROBABILITY) | {"n": COUNT}
+    return Quantity(evaluate, parameters=ranges, of_committee=False, function=function)
+
+
 _optimal = functools.partial(Quantity, seconds=_enumerating, options=("ties",), any_identical=True)
 _weighted = functools.partial(
     Quantity, seconds=functools.partial(_enumerating, optimal=False), options=("ties",)
@@ -217,6 +229,8 @@ QUANTITIES: dict[str, Quantity] = {
         parameters=_of_numbers(bounds.kearns_saul_upper).parameters,
         of_committee=False,
     ),
+    "asymmetric_upper": _of_unequal_classes(bounds.asymmetric_upper, 1),
+    "asymmetric_lower": _of_unequal_classes(bounds.asymmetric_lower, 0),
     "majority_upper": _of_numbers(bounds.majority_upper),
     "sanov_rate": _of_numbers(bounds.sanov_rate),
     "upper_tightness": _of_numbers(bounds.upper_tightness),

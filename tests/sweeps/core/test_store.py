@@ -114,6 +114,12 @@ def test_an_interrupted_store_says_so_reads_as_nan_and_resumes(
     assert contents(tmp_path) == contents(whole / "stored")
 
 
+def test_random_committees_are_stored_in_pieces_beside_their_results(tmp_path, monkeypatch):
+    monkeypatch.setattr("wvjax.sweeps.core.layout._COORDINATE_PIECE", 9)
+    result = sweep(lambda p: p, {"p": RandomCommittees(20, 3, lo=0.1, hi=0.9)}, out=tmp_path)
+    assert_array_equal(result.p_values, result.value)
+
+
 def test_a_complete_store_is_neither_computed_nor_touched(whole, computed):
     before = snapshot(whole)
     assert sweep(wave, AXES, out=whole / "stored", chunk_size=4).attrs["complete"]
@@ -161,11 +167,12 @@ from tests.sweeps.core.test_store import *
 
 used, executable = set(), Runner._executable
 def watched(*choice):
+    compiled, turn = executable(*choice)
     def call(*arguments):
-        results = executable(*choice)(*arguments)
+        results = compiled(*arguments)
         used.update(*(result.devices() for result in results.values()))
         return results
-    return call
+    return call, turn
 Runner._executable = watched
 print(*extremes_in_bits(), len(used), flush=True)
 

@@ -16,15 +16,13 @@ import numpy as np
 from jax import Array, lax
 from jax.extend.core import Literal
 
-from wvjax.engine.jaxprs.compiling import cost_of, equations_in
+from wvjax.engine.jaxprs.compiling import equations_in
 from wvjax.numerics.arguments import check_whole
 from wvjax.sweeps.core.axes import MAX_COUNT, Static
 from wvjax.sweeps.core.evaluators import CHUNK_ENTRIES, Evaluator, default_chunk_size
 from wvjax.sweeps.core.grids import Grid, Tiling, tile
 from wvjax.sweeps.core.reductions import Reduction, Summary
-
-# About how many arrays of its largest size a chunk holds at once.
-_LIVE_ARRAYS = 8
+from wvjax.sweeps.core.threads import physical_memory
 
 
 @dataclass(frozen=True)
@@ -76,7 +74,7 @@ class Runner:
         self.job = job
         self._compiled = jax.jit(functools.partial(_evaluate_chunk, job), static_argnums=0)
         self._tables: dict[Any, dict[str, Array]] = {}
-        self._executables: dict[tuple[Hashable, Any], Any] = {}
+        self._executables: dict[tuple[Hashable, Any], tuple[Any, Any]] = {}
         # Two threads that met a new variant together would each compile it.
         self._compiling = collections.defaultdict[Hashable, threading.Lock](threading.Lock)
         # A user's function is traced by one thread at a time.
@@ -96,12 +94,6 @@ class Runner:
                     f"gave {shapes[0]} and {other}"
                 )
         return shapes[0]
-
-    @functools.cached_property
-    def chunk_bytes(self) -> int:
-        """A rough estimate of the memory that one chunk takes while it is computed."""
-        largest = max(cost_of(traced.jaxpr.jaxpr).largest_array for traced in self._traces)
-        return 8 * _LIVE_ARRAYS * largest
 
     def specification(self) -> dict[str, Any]:
         """JSON data that two sweeps share only if one may resume the other."""
@@ -123,16 +115,22 @@ class Runner:
         starts = [span.start for span in region.values()]
         with job.settings():
             arguments = self._arguments(starts, device)
-            results = self._executable(variant, device, arguments)(*arguments)
+            executable, turn = self._executable(variant, device, arguments)
+            with turn:
+                results = jax.block_until_ready(executable(*arguments))
         return {name: self._summary(np.asarray(x), region) for name, x in results.items()}
 
-    def _executable(self, variant: Hashable, device: Any, arguments: tuple[Any, ...]) -> Any:
+    def _executable(self, variant: Hashable, device: Any, arguments: Any) -> tuple[Any, Any]:
+        """The compiled code, and a semaphore that admits as many chunks as memory has room for."""
         key = variant, device
         with self._compiling[key]:
             if key not in self._executables:
                 with self._tracing:
                     lowered = self._compiled.trace(variant, *arguments).lower()
-                self._executables[key] = lowered.compile()
+                compiled = lowered.compile()
+                needed = getattr(compiled.memory_analysis(), "temp_size_in_bytes", 0)
+                room = physical_memory() // 4 // max(needed, 1)
+                self._executables[key] = compiled, threading.Semaphore(max(room, 1))
         return self._executables[key]
 
     def _summary(self, flat: np.ndarray, region: dict[str, slice]) -> Summary:

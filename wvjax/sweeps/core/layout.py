@@ -12,8 +12,8 @@ from wvjax.sweeps.core.jobs import Job
 from wvjax.sweeps.core.reductions import EXTREMES, NOWHERE, Summary
 from wvjax.sweeps.core.threads import cores, in_threads
 
-# Entries of a coordinate that are made, and stored, in one piece.
-_COORDINATE_PIECE = 2**20
+# Entries of a coordinate that are made, and stored, in one piece. Larger ones overflow a cache.
+_COORDINATE_PIECE = 2**19
 # Room for a label, where only an estimate of size is needed.
 _LABEL_BYTES = 32
 

@@ -14,7 +14,7 @@ import jaxlib
 from wvjax.sweeps.core.jobs import Runner
 from wvjax.sweeps.core.origin import MUST_MATCH, versions
 from wvjax.sweeps.core.reductions import Summary
-from wvjax.sweeps.core.threads import cores, in_order, in_threads, physical_memory
+from wvjax.sweeps.core.threads import cores, in_order, in_threads
 
 Results = Generator[dict[str, Summary], None, None]
 
@@ -31,8 +31,7 @@ def on_devices(runner: Runner, chunks: range) -> Results:
     threads = _AHEAD * len(devices)
     if devices[0].platform == "cpu":
         # XLA runs a loop on one core, but runs side by side what different threads hand to it.
-        affordable = physical_memory() // 2 // runner.chunk_bytes
-        threads = max(min(max(cores(), len(devices)) + 1, affordable), 1)
+        threads = max(cores(), len(devices)) + 1
     return in_threads(
         lambda chunk: runner.compute(chunk, devices[chunk % len(devices)]), chunks, threads
     )
