@@ -216,6 +216,11 @@ def test_truths_never_slip_onto_other_items(saved):
     assert content(read_votes(frame, truth=by_id))[1]["2"] == 1
 
 
+def test_a_frames_values_keep_their_types():
+    table = read_votes(pd.DataFrame({"item": [1.0, 2.5], "a": ["1", "0"], "b": ["0", "0"]}))
+    assert repr((table.items.tolist(), table.labels.words)) == "([1.0, 2.5], ('0', '1'))"
+
+
 def test_a_frames_index_is_never_a_voter():
     frame = pd.DataFrame({"a": [1, 0], "b": [0, 0]}).rename_axis("k")
     assert read_votes(frame).voters == ["a", "b"]

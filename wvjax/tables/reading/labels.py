@@ -110,13 +110,14 @@ def folded(text: str) -> str:
 def census(marks: Iterable[Marks]) -> Census:
     totals: Counter[str] = Counter()
     written: dict[str, Any] = {}
-    for sheet, cells in ((part.sheet, part.cells) for part in marks):
+    for part in marks:
+        sheet, cells, values = part.sheet, part.cells, part.sheet.values_in(part.columns)
         codes, counts = np.unique(cells[cells != 0], return_counts=True)
         order = np.argsort(-counts, kind="stable")
         for code, count in zip(codes[order].tolist(), counts[order].tolist(), strict=True):
             spelling = folded(sheet.texts[code])
             totals[spelling] += count
-            written.setdefault(spelling, sheet.values[code])
+            written.setdefault(spelling, values[code])
     return Census(Counter(dict(totals.most_common())), written)
 
 

@@ -22,7 +22,7 @@ class Names(NamedTuple):
 
 def item_names(body: Sheet, column: int | None) -> Names:
     if column is not None:
-        return _names(body, body.cells[:, column])
+        return _names(body, column, np.s_[:])
     numbers = np.arange(len(body.cells))
     return Names([str(i + 1) for i in numbers.tolist()], (numbers + 1).astype(object), numbers)
 
@@ -32,7 +32,7 @@ def voter_names(
 ) -> tuple[list[str], np.ndarray]:
     """Those who cast the votes in these cells of the layout's columns, and each vote's voter."""
     if layout.voter is not None:
-        voters, _, voter = _names(table.body, table.body.cells[row, layout.voter])
+        voters, _, voter = _names(table.body, layout.voter, row)
         return voters, voter
     active = np.flatnonzero(np.bincount(column))
     active = active[_in_order([table.names[layout.votes[i]] for i in active])]
@@ -55,10 +55,11 @@ def _in_order(texts: Sequence[str]) -> list[int]:
     return sorted(range(len(texts)), key=lambda i: (len(texts[i]), texts[i]))
 
 
-def _names(sheet: Sheet, codes: np.ndarray) -> Names:
+def _names(sheet: Sheet, column: int, rows: np.ndarray | slice) -> Names:
+    codes, given = sheet.cells[rows, column], sheet.values_in([column])
     distinct = np.unique(codes[codes != 0])
     ordered = distinct[_in_order([sheet.texts[code] for code in distinct.tolist()])].tolist()
     number = np.full(len(sheet.texts), -1)
     number[ordered] = np.arange(len(ordered))
-    values = np.fromiter((sheet.values[code] for code in ordered), object, len(ordered))
+    values = np.fromiter((given[code] for code in ordered), object, len(ordered))
     return Names([sheet.texts[code] for code in ordered], values, number[codes])

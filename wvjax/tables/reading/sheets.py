@@ -45,19 +45,26 @@ _JSON = re.compile(r'\s*(\[\s*)?(\{\s*"[^"]*"\s*:|\[\s*["\d-])|\s*(\[\s*]|\{\s*}
 class Sheet:
     """Each cell is an index into `texts`, and 0 is the empty cell.
 
-    `values` holds what the user gave for each text, and `lines` the number by which to name each
-    row. A data frame brings its own `header`, and its first `levels` columns are its index. That
-    is `renumbered` if its own labels could not name the rows.
+    `lines` holds the number by which to name each row. A data frame brings its own `header`, and
+    its first `levels` columns are its index. That is `renumbered` if its own labels could not name
+    the rows. `given` pairs the codes in each of its columns with the values that they stand for.
     """
 
     name: str
     cells: np.ndarray
     lines: np.ndarray
     texts: list[str]
-    values: list[Any]
     header: list[str] | None = None
     levels: int = 0
     renumbered: bool = False
+    given: list[tuple[np.ndarray, list[Any]]] | None = None
+
+    def values_in(self, columns: Sequence[int]) -> Mapping[int, Any] | Sequence[Any]:
+        """Each code's value as it was given there: 1 in one column may be "1" in another."""
+        if self.given is None:
+            return self.texts
+        pairs = [self.given[column] for column in columns]
+        return {x: y for codes, ys in pairs[::-1] for x, y in zip(codes.tolist(), ys, strict=True)}
 
     def row(self, index: int) -> list[str]:
         return [self.texts[code] for code in self.cells[index]]
@@ -127,8 +134,8 @@ def _from_file(path: str) -> Sheet:
     check_size(path, len(lengths) * width, MAX_CELLS, "cells")
     cells = np.zeros((len(lengths), width), np.int32)
     cells[np.arange(width) < np.array(lengths)[:, None]] = np.frombuffer(flat, np.intc)
-    cells, texts, _ = _merged(cells, list(codes))
-    return Sheet(path, cells, np.arange(1, len(cells) + 1), texts, texts)
+    merged, texts = _merged(list(codes))
+    return Sheet(path, merged[cells], np.arange(1, len(cells) + 1), texts)
 
 
 def _decoded(path: str) -> str:
@@ -236,22 +243,23 @@ def _from_frame(frame: pd.DataFrame, name: str) -> Sheet:
     columns = [(level or "", index.get_level_values(i)) for i, level in enumerate(index.names)]
     columns += frame.items()
     cells, values = np.zeros((len(frame), len(columns)), np.int32), [""]
+    spans = []
     for position, (_, column) in enumerate(columns):
         try:
             codes, distinct = pd.factorize(column)
         except TypeError:
             codes, distinct = pd.factorize(column.map(str))
         cells[:, position] = np.where(codes < 0, 0, codes + len(values))
+        spans.append(slice(len(values), len(values) + len(distinct)))
         values += distinct.tolist()
-    cells, texts, values = _merged(cells, values)
+    merged, texts = _merged(values)
     header = [text_of(title) for title, _ in columns]
-    return Sheet(
-        name, cells, np.arange(len(frame)), texts, values, header, index.nlevels, renumbered
-    )
+    given = [(merged[span], values[span]) for span in spans]
+    lines = np.arange(len(frame))
+    return Sheet(name, merged[cells], lines, texts, header, index.nlevels, renumbered, given)
 
 
-def _merged(cells: np.ndarray, values: list[Any]) -> tuple[np.ndarray, list[str], list[Any]]:
+def _merged(values: list[Any]) -> tuple[np.ndarray, list[str]]:
     """Give one code to values that differ only by stray spaces and the like."""
     codes, texts = pd.factorize(np.array([text_of(value) for value in values], object))
-    _, firsts = np.unique(codes, return_index=True)
-    return codes.astype(np.int32)[cells], texts.tolist(), [values[i] for i in firsts]
+    return codes.astype(np.int32), texts.tolist()
