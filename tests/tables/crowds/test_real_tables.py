@@ -67,12 +67,12 @@ def test_thinning_matches_the_sizes_and_leaves_like_panels_alone():
 
 
 def test_an_expert_who_saw_only_the_truths_does_not_flatter_the_bound():
-    grid, truth = crowd(np.random.default_rng(0), 1200, [0.97, 0.7, 0.7, 0.7])
+    grid, truth = crowd(np.random.default_rng(0), 1200, [0.97] + [0.7] * 5)
     grid[400:, 0] = grid[:400, 1] = 0
     found = wvjax.assess(as_frame(grid, first(truth, 400)))
     assert "far more often than on the rest: 'v0'" in found.warnings[0]
-    assert found.recommendation.bound > error(found, truth) > 0.15
-    grid[:400, 2:] = 0
+    assert found.recommendation.bound > error(found, truth) > 0.1
+    grid[:400, 3:] = 0
     found = wvjax.assess(as_frame(grid, first(truth, 400)))
     assert found.recommendation.bound is None
     assert "other voters than the rest" in found.warnings[0]

@@ -34,7 +34,7 @@ def remedy(votes, **options):
 
 
 @pytest.mark.parametrize(
-    "words", [PETS, list("FNTY") + ["Z"], [-1, 0, 1], list(range(1, 13)), ["maybe", "no", "yes"]]
+    "words", [PETS, list("FNTYZ"), [0, 1, 2], list(range(1, 13)), ["maybe", "no", "yes"]]
 )
 @pytest.mark.parametrize("dropped", [[], ["item"], ["truth"], ["item", "truth"]])
 def test_any_classes_wide_or_long(words, dropped):
@@ -142,10 +142,17 @@ def test_truths_that_fit_the_voters_are_refused(items, voters, tmp_path):
     assert orders[1].split(",").index("item") == int(orders[2]) - 1
 
 
+# A platform's names for its columns, and what each column holds.
 EXPORTS = {
-    "annotation_id annotator created_at id lead_time sentiment text": "row voter date item noise vote text",
-    "HITId HITTypeId AssignmentId WorkerId AssignmentStatus Answer.cat.label": "item date row voter status vote",
-    "INPUT:image OUTPUT:result GOLDEN:result ASSIGNMENT:task_id ASSIGNMENT:worker_id": "text vote truth item voter",
+    "annotation_id annotator created_at id lead_time sentiment text": (
+        "row voter date item noise vote text"
+    ),
+    "HITId HITTypeId AssignmentId WorkerId AssignmentStatus Answer.cat.label": (
+        "item date row voter status vote"
+    ),
+    "INPUT:image OUTPUT:result GOLDEN:result ASSIGNMENT:task_id ASSIGNMENT:worker_id": (
+        "text vote truth item voter"
+    ),
     "id task_ref worker_code chosen": "row item voter vote",
 }
 

@@ -215,8 +215,8 @@ def _doubts(kept: list[str], true: Counter[str], found: Census) -> list[str]:
     ample = true.total() >= _AMPLE_TRUTHS * len(kept)
     if idle := [x for x in untrue if x in _PERHAPS_NO_ANSWER or (ample and x not in rare)]:
         doubts.append(
-            f"No item's truth is {found.shown(idle)}, though some votes are, and each was read as "
-            "a class. If one stands for no answer, name it with --abstain."
+            f"These labels are no item's truth, and each was read as a class: {found.shown(idle)}. "
+            "If one stands for no answer, name it with --abstain."
         )
     for meaning in (0, 1):
         same = [x for x in kept if SYNONYMS.get(x) == meaning]

@@ -67,7 +67,7 @@ def likely_roles(table: Table) -> dict[str, int]:
         settle("item", sorted(items, key=lambda i: NUMBER not in hints[i])[:1])
     few = [i for i in columns if distinct[i] <= min(MAX_CLASSES, max(2, len(cells) // 3))]
     settle("truth", [i for i in few if "truth" in hints[i]])
-    votes = [i for i in few if "truth" not in hints[i] and i not in roles.values()]
+    votes = [i for i in few if "truth" not in hints[i] and i not in (*items, *roles.values())]
     votes = [i for i in votes if pairs(i, voter) > distinct[voter]]
     votes = [i for i in votes if "status" not in words_in(table.names[i])]
     settle("vote", [i for i in votes if "vote" in hints[i]] or votes)
