@@ -142,6 +142,13 @@ def test_lines_are_sorted_along_x_and_say_what_they_leave_out(cube):
     assert "drawn at x = 10" in unfinished.notes[1]
 
 
+def test_labels_are_drawn_as_plain_text(cube, tmp_path):
+    named = cube.isel(y=[0, 1], x=[0]).assign_coords(y=np.array(["_a", "$x^$"], object))
+    figure = draw(choose(named, x="z", lines="y"))
+    figure.savefig(tmp_path / "lines.png", dpi=20)
+    assert [text.get_text() for text in figure.legends[0].get_texts()] == ["_a", "$x^$"]
+
+
 def test_the_default_view_shows_every_axis(cube):
     assert choose(cube).roles == {"x": "x", "y": "y", "panels": "z"}
 

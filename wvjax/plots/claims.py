@@ -16,6 +16,7 @@ from wvjax.engine.claims.definition import Claim
 from wvjax.sweeps.claim_slices import Panel, Ruler, picture_of
 
 _BLUE, _ORANGE, _RED, _GREY = "#0b62a4", "#d9822b", "#c0392b", "#d9d9d9"
+_YELLOW, _BLANK = "#f4e3a1", "NaN, or too large to draw"
 _FAILS, _OUTSIDE, _POINT = "fails", "outside the hypothesis or domain", "the point reported"
 # Values that pass the typical size by this factor would flatten the rest on a linear scale.
 _STEEP = 300
@@ -77,7 +78,11 @@ def _map(figure: Figure, axes: Axes, panel: Panel) -> None:
     cells: dict[str, Any] = {"shading": "nearest", "rasterized": True}
     mesh = axes.pcolormesh(x.values, y.values, shown, norm=norm, cmap=colours, **cells)
     endless = fails & np.isnan(slack)
-    for where, colour in ((~panel.margin.given.T, _GREY), (endless, _RED)):
+    for where, colour in (
+        (np.isnan(slack), _YELLOW),
+        (~panel.margin.given.T, _GREY),
+        (endless, _RED),
+    ):
         flat = np.ma.masked_array(np.ones(where.shape), ~where)
         axes.pcolormesh(x.values, y.values, flat, cmap=ListedColormap([colour]), **cells)
     if fails.any() and not fails.all() and min(fails.shape) > 1:
@@ -109,7 +114,10 @@ def _set_ruler(axes: Axes, name: str, ruler: Ruler) -> None:
     axis = axes.xaxis if name == "x" else axes.yaxis
     if ruler.names:
         axis.set_ticks(ruler.values, list(ruler.names), parse_math=False, rotation=45, ha="right")
-    elif ruler.is_discrete and ruler.scale == "linear":
+    elif ruler.scale != "linear":
+        locator: Any = axis.get_major_locator()
+        locator.set_params(**{"nbins" if ruler.scale == "logit" else "numticks": 5})
+    elif ruler.is_discrete:
         axis.set_major_locator(MaxNLocator("auto", integer=True, steps=[1, 2, 5, 10]))
 
 
@@ -128,6 +136,9 @@ def _legend(figure: Figure, panels: list[Panel]) -> None:
         entries[_FAILS] = Patch(color=_RED, alpha=0.4)
     if not all(panel.margin.given.all() for panel in panels):
         entries[_OUTSIDE] = Patch(color=_GREY)
+    maps = [panel for panel in panels if len(panel.rulers) == 2]
+    if any((np.isnan(x.margin.slack) & x.margin.given & ~x.fails).any() for x in maps):
+        entries[_BLANK] = Patch(color=_YELLOW)
     if entries:
-        place = "outside lower center"
+        place: Any = "outside lower center"
         figure.legend(list(entries.values()), list(entries), loc=place, ncols=3, frameon=False)

@@ -35,7 +35,7 @@ def draw(view: View, *, log: Collection[str] = ()) -> Figure:
             raise ValueError(f"a heat map has no place for {axis.name} = ∞; draw it with --lines")
         values = values.sortby(axis.name) if is_numeric(axis) else values
     figure, panels = _panels(values, roles.get("panels"))
-    figure.suptitle(view.title)
+    figure.suptitle(view.title, parse_math=False)
     if is_map:
         _heat_maps(figure, panels, roles, _norm(values.values, log_values))
     else:
@@ -59,7 +59,7 @@ def _panels(values: DataArray, dimension: str | None) -> tuple[Figure, Panels]:
         axes = figure.add_subplot(rows, columns, i + 1, sharex=first, sharey=first)
         part = values.isel({dimension: i}) if dimension else values
         if dimension:
-            axes.set_title(f"{dimension} = {label(part[dimension])}")
+            axes.set_title(f"{dimension} = {label(part[dimension])}", parse_math=False)
         panels.append((axes, part))
     return figure, panels
 
@@ -94,8 +94,13 @@ def _lines(figure: Figure, panels: Panels, roles: dict[str, str]) -> None:
         for row, style in zip(part.transpose(dimension, ...).values, styles, strict=True):
             axes.plot(x, row, marker=marker, **style)
     if not shaded:
-        handles, labels = panels[0][0].get_legend_handles_labels()
-        figure.legend(handles, labels, title=dimension, loc="outside right center")
+        handles = list(panels[0][0].lines)
+        legend = figure.legend(
+            handles, ["-"] * len(keys), title=dimension, loc="outside right center"
+        )
+        # Set afterwards, a label may hold $ or begin with _, and is still shown as it is.
+        for text, key in zip(legend.get_texts(), keys, strict=True):
+            text.set(text=label(key), parse_math=False)
 
 
 def _scales(
@@ -110,7 +115,7 @@ def _scales(
                 axes.set(**{f"{role}lim": (float(axis.min()), float(axis.max()))})
             (axes.set_xscale if role == "x" else axes.set_yscale)("log", nonpositive="mask")
         elif axis is not None and not is_numeric(axis):
-            ruler.set_ticks(_positions(axis), [label(key) for key in axis])
+            ruler.set_ticks(_positions(axis), [label(key) for key in axis], parse_math=False)
         elif axis is not None and axis.dtype.kind == "i":
             ruler.set_major_locator(MaxNLocator("auto", integer=True, steps=[1, 2, 5, 10]))
     if "y" not in roles:

@@ -134,7 +134,7 @@ class _Slicer:
         compiled = compile_for(self._cost.operations * len(rows), mapped, blocks[0])
         found = jax.tree.map(lambda *x: np.concatenate(x)[: len(rows)], *map(compiled, blocks))
         return {
-            part: Margin(*(np.where(inside, x, np.nan) for x in margin[:3]), margin.given & inside)
+            part: Margin._make([*np.where(inside, margin[:3], np.nan), margin.given & inside])
             for part, margin in found.items()
         }
 
@@ -223,7 +223,7 @@ def _over_cases(
         "", np.arange(len(shown)), "linear", True, None if point is None else place, names
     )
     parts = _ranked(margins[place], 0, first)[:_MOST_PANELS]
-    absent = Margin(*np.full((3, 1), np.nan), np.zeros(1, bool))
+    absent = Margin._make([*np.full((3, 1), np.nan), np.zeros(1, bool)])
     panels = [
         Panel(
             part,
@@ -243,7 +243,7 @@ def _panel(
     shape = [len(ruler.values) for ruler in rulers]
     *numbers, given = (field[rows].reshape(shape) for field in margin)
     drawable = (np.where(np.abs(x) <= _FURTHEST, x, np.nan) for x in numbers)
-    return Panel(part, rulers, Margin(*drawable, given), fails[rows].reshape(shape))
+    return Panel(part, rulers, Margin._make([*drawable, given]), fails[rows].reshape(shape))
 
 
 def _ranked(margins: Mapping[str, Margin], row: int, first: str | None) -> list[str]:

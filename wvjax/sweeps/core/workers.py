@@ -9,7 +9,7 @@ from collections.abc import Generator, Iterator, Mapping
 from typing import Any
 
 import jax
-import jaxlib
+import jaxlib.version
 
 from wvjax.sweeps.core.jobs import Runner
 from wvjax.sweeps.core.origin import MUST_MATCH, versions
@@ -130,7 +130,7 @@ def _compute(job: bytes, chunk: int, wanted: Mapping[str, str]) -> dict[str, Sum
 @functools.cache
 def _own_versions() -> dict[str, str]:
     """Those that are running, for JAX: an upgrade on the disk does not reach a live worker."""
-    return versions("wvjax") | {"jax": jax.__version__, "jaxlib": jaxlib.__version__}
+    return versions("wvjax") | {"jax": jax.__version__, "jaxlib": jaxlib.version.__version__}
 
 
 @functools.lru_cache(maxsize=2)
