@@ -92,8 +92,9 @@ def certify(
     Read a result's `left_out`: it names whatever the proof does not cover.
     """
     # Ball arithmetic is slow to import.
-    from wvjax.engine.certify.certification import Certification, Scope, certify_claim, unproved
+    from wvjax.engine.certify.certification import Certification, certify_claim, unproved
     from wvjax.engine.certify.covering import INTERRUPTED, Limits
+    from wvjax.engine.certify.prover import Scope
 
     if n is not None:
         check_whole("n", n)

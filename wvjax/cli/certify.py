@@ -18,6 +18,9 @@ from wvjax.engine.certify.covering import INTERRUPTED
 from wvjax.engine.verdicts import Verdict
 from wvjax.progress import progress_bar
 
+# The certificate for n = 12, with a million boxes, takes about a thousandth of this.
+_LARGEST_FILE = 2**27
+
 
 def certify(
     *claims: str,
@@ -32,7 +35,8 @@ def certify(
 ) -> int:
     """Prove a bound over a whole box, by branch and bound.
 
-    The exit status is 0 if every verdict is the expected one, 1 if not, and 2 for bad input.
+    The exit status is 0 if every verdict is the expected one, 1 if not, 2 for bad input, and 130
+    after Ctrl-C.
 
     Parameters
     ----------
@@ -46,7 +50,8 @@ def certify(
     bound
         For gap, the constant to try in place of 1/16.
     seconds
-        A time limit for each proof. The default is none for gap, and 300 for claims.
+        A time limit for each proof, not counting the scan before it. The default is none for gap,
+        and 300 for claims.
     max_boxes
         A limit on the boxes of each proof.
     out
@@ -73,7 +78,7 @@ def certify(
     with contextlib.redirect_stdout(sys.stderr):
         results = certifying.certify(chosen, n=n[0] if n else None, **limits)
     _show(results, json=json)
-    return 0 if all(result.as_expected for result in results) else 1
+    return _status(results)
 
 
 def _gap(sizes: list[int] | None, options: dict[str, Any], out: Path | None, *, json: bool) -> int:
@@ -95,14 +100,24 @@ def _gap(sizes: list[int] | None, options: dict[str, Any], out: Path | None, *, 
         print(f"wvjax: nothing was certified, so {out} was not written", file=sys.stderr)
     elif out is not None:
         out.write_text(str(results[0].certificate), encoding="ascii")
+    return _status(results)
+
+
+def _status(results: Sequence[Any]) -> int:
+    """An interrupt was held back so that what had been proved could be shown. Now it goes on."""
+    if any(result.reason.startswith(INTERRUPTED) for result in results):
+        raise KeyboardInterrupt
     return 0 if all(result.as_expected for result in results) else 1
 
 
 def _check(path: Path, *, json: bool) -> int:
     result: dict[str, Any] = {"name": "gap", "n": None, "verdict": "rejected"}
     result |= {"expected": "certified", "upper": None, "boxes": 0, "reason": ""}
-    text = path.read_bytes()
+    with path.open("rb") as file:
+        text = file.read(_LARGEST_FILE + 1)
     try:
+        if len(text) > _LARGEST_FILE:
+            raise gap_checker.RejectedError(f"the file is larger than {_LARGEST_FILE >> 20} MiB")
         stated = gap_checker.read(text)
         result |= {"n": stated.n, "boxes": len(stated.tree)}
         with progress_bar("Replaying", len(stated.tree), show=True) as advance:

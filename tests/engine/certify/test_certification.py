@@ -12,8 +12,7 @@ from wvjax import AtMost, Each, Equal, Integer, Real, Vector, claim
 from wvjax.catalogue.appendix import kearns_saul
 from wvjax.catalogue.frequentist import footnote_6
 from wvjax.checking.certifying import certify, kearns_saul_as_printed
-from wvjax.engine.certify import certification
-from wvjax.engine.certify import goals as proof
+from wvjax.engine.certify import boxes, certification
 from wvjax.engine.verify.results import Result
 
 UNIT = Real(0, 1)
@@ -87,9 +86,8 @@ class TestIntervalsAlone:
             (lambda x: (0 * jnp.sqrt(jnp.abs(x - HIDDEN) - 2.0**-40), 1), "square root"),
             (lambda x: (jnp.where(jnp.log(x - 0.5) < 0, 0, 0.5), 1), "logarithm"),
             (lambda x: (jnp.where(x * x == 0.5, 1, 0), 0.5), "a step"),
-            (lambda x: (jax.scipy.special.log_ndtr(x), 0), "only approximates log_ndtr"),
             (lambda x: (jax.scipy.special.fresnel(x)[0], 1), "only approximates fresnel"),
-            (lambda x: (lax.lgamma(x + 1), 1), "lgamma is not supported"),
+            (lambda x: (lax.digamma(x + 1), 1), "digamma is not supported"),
             (lambda x: (jnp.arange(3.0)[(x > 0.5).astype(int)], 2), "an index depends"),
             (lambda x: (lax.while_loop(lambda y: y < 2, lambda y: y + 1, x), 3), "end of a loop"),
         ],
@@ -140,7 +138,7 @@ class TestIntervalsAlone:
         def interrupt(*_):
             raise KeyboardInterrupt
 
-        monkeypatch.setattr(proof.GoalOnBoxes, "halve", interrupt)
+        monkeypatch.setattr(boxes.GoalOnBoxes, "halve", interrupt)
         both = certify([tight, tight])
         assert ["it was interrupted" in result.reason for result in both] == [True, True]
         assert not both.as_expected

@@ -9,24 +9,26 @@ import numpy as np
 import pytest
 from flint import arb, ctx
 from jax import lax
+from jax.scipy import special
 
 from wvjax.engine.balls import scalars
 from wvjax.engine.balls.interpreter import BallWalk, Budget, exact_balls
-from wvjax.engine.intervals import forms
+from wvjax.engine.intervals import facts, forms
 from wvjax.engine.intervals.evaluation import Program
 from wvjax.engine.intervals.graph import Graph
-from wvjax.engine.intervals.interpreter import IntervalWalk, without_subnormals
-from wvjax.engine.intervals.kernels import KERNELS
+from wvjax.engine.intervals.interpreter import IntervalWalk
+from wvjax.engine.intervals.kernels import ERFC, KERNELS
 from wvjax.engine.intervals.operations import Operations
-from wvjax.engine.intervals.ranges import FUNCTION
-from wvjax.numerics import enclosed, exact, logit
+from wvjax.engine.intervals.ranges import FUNCTION, without_subnormals
+from wvjax.engine.jaxprs.library import trace_exactly
+from wvjax.numerics import enclosed, logit
 
 COUNT = 500
 UNARY = (
     "neg abs square sign exp expm1 log log1p sqrt floor ceil tanh atan erf erfc sin cos tan exp2 "
-    "rsqrt logistic sinh cosh atanh is_finite"
+    "rsqrt logistic sinh cosh atanh is_finite lgamma round"
 )
-BINARY = "add sub mul div pow max min lt le gt ge eq ne"
+BINARY = "add sub mul div rem pow max min lt le gt ge eq ne"
 FUNCTIONS = {
     **{name: lambda x, y, name=name: getattr(lax, name)(x) for name in UNARY.split()},
     **{name: getattr(lax, name) for name in BINARY.split()},
@@ -51,6 +53,16 @@ FUNCTIONS = {
         (0, lax.scan(lambda z, k: (z * k + y, z), x, jnp.arange(3.0))[1].sum()),
     )[1],
     "logaddexp": jnp.logaddexp,
+    "xlogy": lambda x, y: special.xlogy(jnp.abs(x), y * y),
+    "rel_entr": lambda x, y: special.rel_entr(jnp.abs(x), jnp.abs(y)),
+    "regularized_incomplete_beta": lambda x, y: special.betainc(
+        2.5, 0.75, jnp.abs(x).clip(max=0.97)
+    ),
+    "binomial tail": lambda x, y: special.betainc(
+        k := jnp.floor(jnp.abs(y) * 9).clip(1, 60), 61 - k, jnp.abs(x).clip(max=1)
+    ),
+    "sort": lambda x, y: jnp.sort(jnp.stack([x, 0.5, y, -x])) @ jnp.arange(4.0),
+    "sort by keys": lambda x, y: lax.sort_key_val(jnp.stack([x, 0.0, y]), jnp.arange(3.0))[1][0],
 }
 
 
@@ -88,9 +100,9 @@ BOXES, POINTS = boxes_and_points()
 
 
 def enclosure(function, boxes):
-    with exact(True):
-        jaxpr = jax.make_jaxpr(lambda row: function(*row) + 0.0)(np.zeros(2))
-    (output,) = IntervalWalk(Graph()).outputs(jaxpr, [True, True])
+    jaxpr = trace_exactly(lambda: jax.make_jaxpr(lambda row: function(*row) + 0.0)(np.zeros(2)))
+    graph, real = Graph(), facts.Facts(low_open=True, high_open=True, defined=True)
+    (output,) = IntervalWalk(graph).outputs(jaxpr, [graph.variable(i, real) for i in range(2)])
     program = Program([output.item()], 2)
     batches = np.split(boxes, range(program.batch, len(boxes), program.batch))
     return jax.tree.map(lambda *fields: np.hstack(fields), *(program(x)[0] for x in batches))
@@ -113,8 +125,8 @@ def offsets():
 @pytest.mark.parametrize("name", FUNCTIONS)
 def test_the_enclosure_holds_the_true_value(name):
     form, bounded = enclosure(FUNCTIONS[name], BOXES), 0
-    with exact(True):
-        jaxpr = jax.make_jaxpr(jax.vmap(lambda row: FUNCTIONS[name](*row) + 0.0))(POINTS)
+    on_rows = jax.vmap(lambda row: FUNCTIONS[name](*row) + 0.0)
+    jaxpr = trace_exactly(lambda: jax.make_jaxpr(on_rows)(POINTS))
     with ctx.workprec(1200):
         (truths,) = BallWalk(Budget(1e9), 0).run(jaxpr, [exact_balls(POINTS)])
         for k, (truth, *epsilons) in enumerate(zip(truths, *offsets(), strict=True)):
@@ -135,7 +147,7 @@ def test_the_enclosure_holds_the_true_value(name):
 
 
 def test_every_primitive_and_kernel_is_among_those_tested():
-    used_inside = {"add_any", "one_minus_square", "enclosed", "fmuladd", "polynomial"}
+    used_inside = {"add_any", "enclosed"}
     assert set(Operations(Graph()).real) <= set(FUNCTIONS) | used_inside
     assert set(KERNELS) & set(UNARY.split()) >= {"exp", "log1p", "erf", "sin", "floor"}
 
@@ -161,14 +173,15 @@ def test_the_remainder_shrinks_as_the_square_of_the_box():
 
 
 @pytest.mark.parametrize(
-    "name", ["exp", "expm1", "log", "log1p", "tanh", "atan", "erf", "sin", "cos"]
+    "name", ["exp", "expm1", "log", "log1p", "tanh", "atan", "erf", "erfc", "sin", "cos"]
 )
 def test_xla_is_well_within_the_error_that_is_assumed_of_it(name):
     rng = np.random.default_rng(1)
     sizes = [rng.random(2000), 10 ** rng.uniform(-250, 2.8, 500), np.arange(1, 400) * math.pi / 2]
     x = np.concatenate([*sizes, rng.uniform(0, 30, 500)])
     x = x if name == "log" else np.concatenate([x, -x[x < (1 if name == "log1p" else 600)]])
+    x = x[x < 26] if name == "erfc" else x  # Past that it underflows.
     computed = np.asarray(getattr(lax, name)(x))
     with ctx.workprec(200):
         errors = [abs(y / getattr(arb(v), name)() - 1) for v, y in zip(x, computed, strict=True)]
-    assert all(error < FUNCTION / 4 for error in errors)
+    assert all(error < (ERFC if name == "erfc" else FUNCTION) / 4 for error in errors)

@@ -1,14 +1,17 @@
 """Branch and bound: halve boxes until a bound on each is at most a threshold."""
 
+import contextlib
 import math
 import numbers
 import time
-from collections.abc import Callable
-from dataclasses import dataclass, field
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass, field, replace
 from typing import Any, NamedTuple, Protocol
 
+import jax
 import numpy as np
 
+from wvjax.engine.jaxprs.walk import UndecidableError
 from wvjax.numerics.arguments import check_whole
 
 # While the open boxes hold fewer numbers than this, the worst go first, which lowers the overall
@@ -49,12 +52,34 @@ class Limits:
         if self.boxes is not None:
             check_whole("the box limit", self.boxes, booleans=True)
 
+    def restart(self) -> None:
+        self._start = time.monotonic()
+
+    @contextlib.contextmanager
+    def within(self, boxes: int) -> Iterator["Limits"]:
+        """Limits for a trial of at most so many boxes, which count against these."""
+        most = self.examined + boxes
+        trial = replace(self, boxes=min(most, self.boxes or most))
+        try:
+            yield trial
+        finally:
+            self.examined = trial.examined
+
     def reached(self, more_boxes: int) -> str:
         if self.boxes is not None and self.examined + more_boxes > self.boxes:
             return f"the limit of {self.boxes:,} boxes was reached"
         if self.seconds is not None and time.monotonic() - self._start > self.seconds:
             return f"the limit of {self.seconds:g} s was reached"
         return ""
+
+
+def proving_device() -> Any:
+    """The CPU, or where JAX_PLATFORMS hides that, a GPU. A TPU only imitates float64."""
+    with contextlib.suppress(RuntimeError):
+        return jax.devices("cpu")[0]
+    if (device := jax.devices()[0]).platform == "gpu":
+        return device
+    raise UndecidableError("a proof needs a CPU or a GPU; add cpu to JAX_PLATFORMS")
 
 
 INTERRUPTED = "it was interrupted"

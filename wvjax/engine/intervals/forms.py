@@ -22,7 +22,7 @@ from wvjax.engine.intervals.ranges import ARITHMETIC, TINY, Range, above, below
 
 # The relative error allowed to a derivative, and to a sum of positive terms such as a radius.
 LOOSE = 2.0**-36
-_MOST_BLAME = 1e100
+MOST_BLAME = 1e100
 # The older emitters, while XLA has them, compile these stages twice as fast.
 _OPTIONS = {"xla_cpu_use_fusion_emitters": False} if jax.__version_info__ < (0, 11) else None
 
@@ -64,38 +64,38 @@ def reach(x: Form | Linear) -> Array:
     return _total(jnp.abs(x.slopes)) + x.radius
 
 
-def _size(x: Form) -> Array:
+def size_of(x: Form) -> Array:
     return jnp.abs(x.centre) + reach(x)
 
 
-def _capped(x: Array) -> Array:
-    return jnp.where(x < _MOST_BLAME, x, _MOST_BLAME)
+def capped(x: Array) -> Array:
+    return jnp.where(x < MOST_BLAME, x, MOST_BLAME)
 
 
 def _shares(weights: Array) -> Array:
     return weights / (_total(weights) + TINY)[None]
 
 
-def _spread(x: Form | Linear) -> Array:
-    return _capped(jnp.abs(x.slopes) + x.blame)
+def spread(x: Form | Linear) -> Array:
+    return capped(jnp.abs(x.slopes) + x.blame)
 
 
-def influence(x: Form) -> Array:
+def influence(x: Form | Linear) -> Array:
     """Each variable's share in the width of x."""
-    return _shares(_spread(x))
+    return _shares(spread(x))
 
 
-def _flat(extent: Range, weights: Array) -> Form:
+def flat(extent: Range, weights: Array) -> Form:
     """The form that knows no more than the range."""
     low, high = extent
     unbounded = ranges.is_unbounded(extent)
     centre = jnp.where(unbounded, 0, low / 2 + high / 2)
     radius = jnp.where(unbounded, jnp.inf, above(jnp.maximum(high - centre, centre - low)))
-    blame = _shares(weights) * _capped(high / 2 - low / 2)[None]
+    blame = _shares(weights) * capped(high / 2 - low / 2)[None]
     return Form(low, high, centre, radius, jnp.zeros_like(weights), blame)
 
 
-def _pick(condition: Array, chosen: Form, other: Form) -> Form:
+def pick(condition: Array, chosen: Form, other: Form) -> Form:
     return Form(
         *(
             jnp.where(jnp.broadcast_to(condition, a.shape), a, b)
@@ -112,32 +112,63 @@ class Draft(NamedTuple):
     size: Array
 
 
+def anchor(x: Form) -> tuple[Array, Array]:
+    """The point of the range about which to expand a function, and its distance from the ends."""
+    point = jnp.clip(x.centre, x.low, x.high)
+    return point, above(jnp.maximum(x.high - point, point - x.low))
+
+
+def expansion(
+    x: Form,
+    point: Array,
+    height: Array,
+    rate: Array,
+    bends: tuple[Array, Array],
+    errors: tuple[Array, Array],
+) -> tuple[Linear, Array]:
+    """Taylor's theorem about `point`, and the size of its terms.
+
+    The remainder lies from −2 bends[0] to 2 bends[1]. `errors` are those of the height and rate.
+    """
+    (down, up), offset = bends, x.centre - point
+    moved = jnp.abs(offset) + reach(x)
+    inexact = errors[0] + (errors[1] + LOOSE * jnp.abs(rate) + TINY) * moved
+    linear = Linear(
+        height + rate * offset + (up - down),
+        jnp.abs(rate) * x.radius + (up + down) + inexact,
+        rate[None] * x.slopes,
+        jnp.abs(rate)[None] * x.blame + influence(x) * (up + down)[None],
+    )
+    return linear, jnp.abs(height) + up + down
+
+
 @stage
 def joined(draft: Draft, a: Form, b: Form) -> Form:
     """Allow for rounding, and let the range and the form trim each other. a, b are the inputs."""
     extent, linear, size = draft
     radius = above(linear.radius + ARITHMETIC * size, LOOSE)
-    linear = linear._replace(radius=radius, blame=_capped(linear.blame))
+    linear = linear._replace(radius=radius, blame=capped(linear.blame))
     span = above(reach(linear), LOOSE)
     usable = jnp.isfinite(linear.centre) & jnp.isfinite(span) & ~ranges.is_nan(extent)
     low = jnp.where(usable, jnp.maximum(extent.low, below(linear.centre - span)), extent.low)
     high = jnp.where(usable, jnp.minimum(extent.high, above(linear.centre + span)), extent.high)
     # Where an input has no bound, only its own causes are worth halving.
     wild_a, wild_b = (a.radius == jnp.inf)[None], (b.radius == jnp.inf)[None]
-    inherited = jnp.where(wild_b & ~wild_a, 0, _spread(a)) + jnp.where(
-        wild_a & ~wild_b, 0, _spread(b)
+    inherited = jnp.where(wild_b & ~wild_a, 0, spread(a)) + jnp.where(
+        wild_a & ~wild_b, 0, spread(b)
     )
-    flat = _flat(Range(low, high), jnp.where(usable[None], _spread(linear), inherited))
-    return _pick(usable & (radius <= flat.radius), Form(low, high, *linear), flat)
+    plain = flat(Range(low, high), jnp.where(usable[None], spread(linear), inherited))
+    return pick(usable & (radius <= plain.radius), Form(low, high, *linear), plain)
 
 
 @stage
 def variable(low: Any, high: Any, direction: Any) -> Form:
     """The coordinate that `direction` marks with a 1, or with zeros an uncertain constant."""
-    flat = _flat(Range(low, high), 0 * direction[:, None] * jnp.ones_like(low)[None])
-    moving = (direction.sum() > 0) & (low < high)
-    slopes = jnp.where(moving[None], direction[:, None] * flat.radius[None], 0)
-    return flat._replace(slopes=slopes, radius=jnp.where(moving, 0, flat.radius))
+    plain = flat(Range(low, high), direction[:, None] * jnp.ones_like(low)[None])
+    moving = (direction.sum() > 0) & (low < high) & jnp.isfinite(plain.radius)
+    slopes = jnp.where(moving[None], direction[:, None] * plain.radius[None], 0)
+    blame = jnp.where(moving[None], 0, plain.blame)
+    return plain._replace(slopes=slopes, radius=jnp.where(moving, 0, plain.radius), blame=blame)
 
 
 @stage
@@ -145,160 +176,61 @@ def negate(x: Form) -> Form:
     return Form(-x.high, -x.low, -x.centre, x.radius, -x.slopes, x.blame)
 
 
-def add(a: Form, b: Form) -> Form:
-    return joined(_sum(a, b), a, b)
+def add(a: Form, b: Form, may_cancel: float = 1.0) -> Form:
+    return joined(_sum(a, b, may_cancel), a, b)
 
 
 @stage
-def _sum(a: Form, b: Form) -> Draft:
+def _sum(a: Form, b: Form, may_cancel: Any) -> Draft:
     linear = Linear(*(x + y for x, y in zip(a[2:], b[2:], strict=True)))
-    return Draft(ranges.add(a.range, b.range), linear, _size(a) + _size(b))
+    return Draft(ranges.add(a.range, b.range, may_cancel), linear, size_of(a) + size_of(b))
 
 
 def subtract(a: Form, b: Form) -> Form:
     return add(a, negate(b))
 
 
-def multiply(a: Form, b: Form) -> Form:
-    return joined(_product(a, b), a, b)
+def multiply(a: Form, b: Form, *hazards: float) -> Form:
+    return joined(_product(a, b, hazards), a, b)
 
 
 @stage
-def _product(a: Form, b: Form) -> Draft:
+def _product(a: Form, b: Form, hazards: Any) -> Draft:
     # Each εᵢ² lies in [0, 1], so half of its term moves to the centre.
     squares = a.slopes * b.slopes / 2
     cross = reach(a) * reach(b) * (1 + LOOSE) - _total(jnp.abs(squares))
     weight_a, weight_b = jnp.abs(b.centre), jnp.abs(a.centre)
     # A constant's reach is rounding, which no halving will shrink.
-    shared = _spread(a) * _total(_spread(b))[None] + _spread(b) * _total(_spread(a))[None]
+    shared = spread(a) * _total(spread(b))[None] + spread(b) * _total(spread(a))[None]
     linear = Linear(
         a.centre * b.centre + _total(squares),
         weight_a * a.radius + weight_b * b.radius + cross,
         b.centre[None] * a.slopes + a.centre[None] * b.slopes,
         weight_a[None] * a.blame + weight_b[None] * b.blame + shared / 2,
     )
-    return Draft(ranges.multiply(a.range, b.range), linear, _size(a) * _size(b))
+    return Draft(ranges.multiply(a.range, b.range, hazards), linear, size_of(a) * size_of(b))
 
 
-def _mixed(a: Form, b: Form, share: Array, shift: Array, slack: Array, causes: Array) -> Linear:
-    """share · a + (1 − share) · b + shift ± slack"""
-    centre, radius, slopes, blame = (
-        jnp.broadcast_to(share, x.shape) * x + jnp.broadcast_to(1 - share, x.shape) * y
-        for x, y in zip(a[2:], b[2:], strict=True)
+@stage
+def quotient(product: Form, a: Form, b: Form) -> Form:
+    """a / b from a × (1 / b), whose rounding would hide that k / n ≤ 1 wherever k ≤ n."""
+    at_most_one, at_least_one = (b.low > 0) & (a.high <= b.low), (b.low > 0) & (a.low >= b.high)
+    return product._replace(
+        low=jnp.where(at_least_one, jnp.maximum(product.low, 1), product.low),
+        high=jnp.where(at_most_one, jnp.minimum(product.high, 1), product.high),
     )
-    return Linear(centre + shift, radius + slack, slopes, blame + causes * slack[None])
-
-
-def maximum(a: Form, b: Form) -> Form:
-    lead = subtract(a, b)
-    return _greater(a, b, lead, joined(_relaxed(a, b, lead), a, b))
 
 
 @stage
-def _relaxed(a: Form, b: Form, lead: Form) -> Draft:
-    # For any share in [0, 1], max(d, 0) − share · d lies between 0 and its value at an end.
-    share = jnp.clip(lead.high / (lead.high - lead.low), 0, 1)
-    half = above(jnp.maximum((1 - share) * lead.high, -share * lead.low) / 2)
-    undefined = ranges.is_nan(a.range) | ranges.is_nan(b.range)
-    extent = ranges.nan_if(undefined, Range(jnp.maximum(a.low, b.low), jnp.maximum(a.high, b.high)))
-    linear = _mixed(a, b, share, half, half, influence(lead))
-    return Draft(extent, linear, _size(a) + _size(b) + half)
+def restricted(x: Form, bounds: Form) -> Form:
+    """x, at the points of the box where it is within the bounds. It says nothing of the others."""
+    extent = Range(*(jnp.clip(end, bounds.low, bounds.high) for end in x.range))
+    low, high = ranges.nan_if(ranges.is_nan(x.range), extent)
+    return x._replace(low=low, high=high)
 
 
 @stage
-def _greater(a: Form, b: Form, lead: Form, either: Form) -> Form:
-    first, second = (a.low >= b.high) | (lead.low >= 0), (a.high <= b.low) | (lead.high <= 0)
-    return _pick(first, a, _pick(second, b, either))
-
-
-_absolute_range = stage(ranges.absolute)
-
-
-def absolute(x: Form) -> Form:
-    low, high = _absolute_range(x.range)
-    return maximum(x, negate(x))._replace(low=low, high=high)
-
-
-def select(condition: Form, yes: Form, no: Form) -> Form:
-    either = joined(_hull(condition, yes, no, subtract(yes, no)), yes, no)
-    return choose(condition, yes, no, either)
-
-
-@stage
-def _hull(condition: Form, yes: Form, no: Form, jump: Form) -> Draft:
-    half = above(ranges.absolute(jump.range).high / 2)
-    undefined = ranges.is_nan(condition.range) | ranges.is_nan(yes.range) | ranges.is_nan(no.range)
-    extent = Range(jnp.minimum(yes.low, no.low), jnp.maximum(yes.high, no.high))
-    # A true jump shrinks only by settling the condition; where the branches meet, their own
-    # variation matters too.
-    varying = jnp.where(half > 0, _capped((jump.high - jump.low) / 2) / _capped(half) / 4, 0)
-    causes = influence(condition) * (1 - varying)[None] + influence(jump) * varying[None]
-    linear = _mixed(yes, no, jnp.full_like(half, 0.5), jnp.zeros_like(half), half, causes)
-    return Draft(ranges.nan_if(undefined, extent), linear, _size(yes) + _size(no))
-
-
-@stage
-def choose(condition: Form, yes: Form, no: Form, either: Form) -> Form:
-    """One branch where the condition is settled, and `either` where it is not."""
-    unsettled = ranges.is_unbounded(either.range)[None]
-    # A branch with no bound is cured where it arises. A constant ∞ has no cause but the condition.
-    weight = jnp.where(ranges.is_nan(condition.range), 2, 2.0**-10)[None]
-    blame = (influence(either) + influence(condition) * weight) * (_MOST_BLAME / 4)
-    either = either._replace(blame=jnp.where(unsettled, blame, either.blame))
-    return _pick(condition.low == 1, yes, _pick(condition.high == 0, no, either))
-
-
-def _truth(surely: Array, surely_not: Array, undefined: Array, weights: Array) -> Form:
-    extent = Range(jnp.where(surely, 1.0, 0.0), jnp.where(surely_not, 0.0, 1.0))
-    return _flat(ranges.nan_if(undefined, extent), weights)
-
-
-def less(a: Form, b: Form) -> Form:
-    return _ordered(a, b, subtract(b, a))
-
-
-@stage
-def _ordered(a: Form, b: Form, lead: Form) -> Form:
-    surely, surely_not = (a.high < b.low) | (lead.low > 0), (a.low >= b.high) | (lead.high <= 0)
-    undefined = ranges.is_nan(a.range) | ranges.is_nan(b.range)
-    return _truth(surely, surely_not, undefined, _spread(lead))
-
-
-@stage
-def below_itself(x: Form) -> Form:
-    """x < x, which is how NaN is asked for."""
-    undefined = ranges.is_nan(x.range)
-    return _truth(jnp.zeros_like(undefined), jnp.ones_like(undefined), undefined, x.blame)
-
-
-@stage
-def both(a: Form, b: Form) -> Form:
-    surely_not = (a.high == 0) | (b.high == 0)
-    undefined = (ranges.is_nan(a.range) | ranges.is_nan(b.range)) & ~surely_not
-    return _truth((a.low == 1) & (b.low == 1), surely_not, undefined, a.blame + b.blame)
-
-
-@stage
-def opposite(x: Form) -> Form:
-    return _truth(x.high == 0, x.low == 1, ranges.is_nan(x.range), x.blame)
-
-
-@stage
-def floor(x: Form) -> Form:
-    return _flat(Range(jnp.floor(x.low), jnp.floor(x.high)), _spread(x))
-
-
-@stage
-def whole(x: Form, limit: Form) -> Form:
-    """A value that is known to be an integer. Past the limit of its type it would wrap round."""
-    fits = (x.low > -limit.low) & (x.high < limit.low)
-    trimmed = x._replace(low=jnp.ceil(x.low), high=jnp.floor(x.high))
-    return _pick(fits, trimmed, _flat(ranges.nan_if(~fits, x.range), _spread(x)))
-
-
-@stage
-def between(lower: Form, upper: Form, tag: Form) -> Form:
-    """Any value between two others. The tag only keeps two such values apart in a graph."""
-    undefined = ranges.is_nan(lower.range) | ranges.is_nan(upper.range)
-    extent = Range(jnp.minimum(lower.low, upper.low), jnp.maximum(lower.high, upper.high))
-    return _flat(ranges.nan_if(undefined, extent), _spread(lower) + _spread(upper))
+def tighter(a: Form, b: Form) -> Form:
+    """The better of two forms of one value."""
+    better = pick(ranges.is_nan(b.range) | (a.radius <= b.radius) & ~ranges.is_nan(a.range), a, b)
+    return better._replace(low=jnp.fmax(a.low, b.low), high=jnp.fmin(a.high, b.high))

@@ -15,9 +15,12 @@ from jax.extend.core import JaxprEqn
 
 from wvjax.engine.balls import scalars
 from wvjax.engine.balls.interpreter import BallWalk, Budget, OutOfBudgetError
-from wvjax.engine.intervals.graph import Graph, Node
+from wvjax.engine.intervals.facts import rounded_down
+from wvjax.engine.intervals.graph import Graph
+from wvjax.engine.intervals.nodes import Node
 from wvjax.engine.intervals.operations import Operations
-from wvjax.engine.intervals.ranges import HUGE, TINY
+from wvjax.engine.intervals.ranges import without_subnormals
+from wvjax.engine.intervals.singularities import relative_entropy
 from wvjax.engine.jaxprs import layout
 from wvjax.engine.jaxprs.kinds import REAL, TRUTH, WHOLE, kind_of
 from wvjax.engine.jaxprs.rules import SHARED, Rules, product
@@ -40,18 +43,15 @@ class IntervalWalk(Walk):
         self._graph = graph
         self.operations = Operations(graph)
         self._balls = BallWalk(Budget(_CONSTANT_OPERATIONS), _ULPS)
-        self._integers: set[Node] = set()
         self._literals: dict[Any, dict[float, scalars.Ball]] = {}
         # By a ball's identity. The ball is kept, so that its identity is not used again.
         self._constants: dict[int, tuple[scalars.Ball, Node]] = {}
 
-    def outputs(self, jaxpr: Any, is_real: Sequence[bool]) -> list[np.ndarray]:
+    def outputs(self, jaxpr: Any, row: Sequence[Node]) -> list[np.ndarray]:
         """The nodes for each output of a closed jaxpr that takes one row of variables."""
-        row = np.array([self._graph.variable(i) for i in range(len(is_real))], object)
-        self._integers = {node for node, real in zip(row, is_real, strict=True) if not real}
         try:
             with np.errstate(all="ignore"), failures_as_doubts("interval"):
-                results = self.run(jaxpr, [row])
+                results = self.run(jaxpr, [np.array(row, object)])
                 return [self._nodes(x, a) for x, a in zip(results, jaxpr.out_avals, strict=True)]
         except OutOfBudgetError:
             raise UndecidableError("its constants take too long to enclose") from None
@@ -69,6 +69,11 @@ class IntervalWalk(Walk):
             return self._balls.call(equation, jaxpr, inputs)
         if equation.params.get("name") == TRUSTED_CALL:
             raise UndecidableError("a numerical bracket holds at points, and not over a box")
+        if equation.primitive.name == "rel_entr":
+            p, q = (self._nodes(x, a.aval) for x, a in zip(inputs, equation.invars, strict=True))
+            if all(node.facts.ordinary for node in (*p.flat, *q.flat)):
+                entropy = _each(functools.partial(relative_entropy, self._graph), 2)
+                return [np.asarray(entropy(p, q), object)]
         return self.run(jaxpr, inputs)
 
     def apply(self, equation: JaxprEqn, inputs: list[Any]) -> Sequence[Any]:
@@ -143,14 +148,14 @@ class IntervalWalk(Walk):
     @_RULES.register("select_n")
     def _select_n(self, equation: JaxprEqn, which: np.ndarray, *cases: np.ndarray) -> Any:
         if _kind(equation.invars[0]) == TRUTH:
-            return _each(self._graph.select, 3)(which, cases[-1], cases[0])
+            return _each(self.operations.select, 3)(which, cases[-1], cases[0])
         return self._choose(which, cases)
 
     def _choose(self, index: np.ndarray, cases: Sequence[np.ndarray]) -> Any:
         result = cases[-1]
         for k in reversed(range(len(cases) - 1)):
             is_before = functools.partial(self._is_below, limit=k + 0.5)
-            result = _each(self._graph.select, 3)(_each(is_before, 1)(index), cases[k], result)
+            result = _each(self.operations.select, 3)(_each(is_before, 1)(index), cases[k], result)
         return result
 
     def _is_below(self, x: Node, limit: float) -> Node:
@@ -163,7 +168,7 @@ class IntervalWalk(Walk):
         def convert(node: Node) -> Node:
             if target == TRUTH and source != TRUTH:
                 return self.operations.real["ne"](node, self._graph.constant(0))
-            if (source, target) == (REAL, WHOLE) and node not in self._integers:
+            if (source, target) == (REAL, WHOLE):
                 node = self.operations.truncate(node)
             return self._stored(equation, node)
 
@@ -171,13 +176,27 @@ class IntervalWalk(Walk):
 
     @_RULES.register("integer_pow")
     def _integer_pow(self, equation: JaxprEqn, x: np.ndarray) -> Any:
-        power, exponent = self.operations.integer_power, equation.params["y"]
+        power, exponent = self._graph.power, equation.params["y"]
         return _each(lambda node: self._stored(equation, power(node, exponent)), 1)(x)
+
+    @_RULES.register("round")
+    def _round(self, equation: JaxprEqn, x: np.ndarray) -> Any:
+        return _each(self.operations.nearest, 1)(x)
+
+    @_RULES.register("sort")
+    def _sort(self, equation: JaxprEqn, *arrays: np.ndarray) -> Any:
+        if equation.params["num_keys"] != 1:
+            raise UndecidableError("sorting by several keys is not supported in intervals")
+        table = np.stack(arrays, axis=-1)
+        lines = np.moveaxis(table, equation.params["dimension"], -2)  # A view of the table.
+        for place in np.ndindex(lines.shape[:-2]):
+            lines[place] = np.array(self.operations.sorted(lines[place].tolist()), object)
+        return list(np.moveaxis(table, -1, 0))
 
     @_RULES.register("gather")
     def _gather(self, equation: JaxprEqn, x: np.ndarray, indices: np.ndarray) -> Any:
         aval: Any = equation.outvars[0].aval
-        fill = self.constant(np.asarray(equation.params["fill_value"] or 0, aval.dtype))
+        fill = self.constant(layout.fill_of(equation))
         return layout.gather(equation, x, indices, self._nodes(fill, aval))
 
     @_RULES.register("dot_general")
@@ -189,8 +208,6 @@ class IntervalWalk(Walk):
     @_CONTROL.register("cond")
     def _cond(self, equation: JaxprEqn, inputs: list[Any]) -> Sequence[Any]:
         (index, *operands), branches = inputs, equation.params["branches"]
-        if equation.params.get("branches_platforms"):
-            return self.run(branches[-1], operands)  # They all compute one function.
         if not _varies(index):
             return self.run(branches[int(index)], operands)
         results = zip(*(self.run(branch, operands) for branch in branches), strict=True)
@@ -225,27 +242,11 @@ class IntervalWalk(Walk):
         raise UndecidableError("the end of a loop cannot be settled")
 
 
-def without_subnormals(low: Any, high: Any) -> tuple[Any, Any]:
-    """Round tiny ends outward, because XLA would read them as 0."""
-
-    def down(x: Any) -> Any:
-        return np.where(np.abs(x) < TINY, np.where(x < 0, -TINY, 0.0), x)
-
-    return down(low), -down(-high)
-
-
 def _ends_of_ball(ball: scalars.Ball) -> tuple[float, float]:
     if not scalars.is_real(ball):
         value = ball if type(ball) is float else math.nan
         return value, value
-
-    def least(x: arb) -> float:
-        end = min(float(x.lower()), HUGE)
-        while end > -math.inf and not arb(end) <= x:
-            end = math.nextafter(end, -math.inf)
-        return end
-
-    low, high = without_subnormals(least(ball), -least(-ball))
+    low, high = without_subnormals(rounded_down(ball), -rounded_down(-ball))
     return float(low), float(high)
 
 

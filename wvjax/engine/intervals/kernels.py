@@ -2,46 +2,47 @@
 
 import math
 from collections.abc import Callable
+from typing import Any
 
 import jax
 import jax.numpy as jnp
 from jax import Array
 
-from wvjax.engine.intervals import forms, ranges
-from wvjax.engine.intervals.forms import LOOSE, Draft, Form, Linear, influence, joined, reach, stage
-from wvjax.engine.intervals.ranges import ARITHMETIC, FUNCTION, TINY, Range, above
+from wvjax.engine.intervals import choices, forms, ranges, special
+from wvjax.engine.intervals.forms import LOOSE, Draft, Form, joined, stage
+from wvjax.engine.intervals.ranges import ARITHMETIC, FUNCTION, Range, above
+
+# XLA's erfc multiplies by exp(−x²), which magnifies the rounding of x² up to 700 times.
+ERFC = 2.0**-38
 
 
 def _smooth(
     value: Callable[[Array], Array],
     slope: Callable[[Array], Array],
     curvature: Callable[[Range], tuple[Array | float, Array | float]],
-    range_of: Callable[[Range], Range],
+    range_of: Callable[..., Range],
     error: float = FUNCTION,
-) -> Callable[[Form], Form]:
-    """Taylor's theorem. `curvature` gives how far the second derivative goes below and above 0."""
+    absolute_errors: Callable[[Array], tuple[Array | float, float]] = lambda x: (0.0, 0.0),
+) -> Callable[..., Form]:
+    """Taylor's theorem. `curvature` gives how far the second derivative goes below and above 0.
+
+    `error` is the value's relative error. `absolute_errors` are those of the value and the slope.
+    """
 
     @stage
-    def draft(x: Form) -> Draft:
-        anchor = jnp.clip(x.centre, x.low, x.high)
-        height, rate, offset = value(anchor), slope(anchor), x.centre - anchor
-        distance = above(jnp.maximum(x.high - anchor, anchor - x.low))
+    def draft(x: Form, *hazards: Any) -> Draft:
+        point, distance = forms.anchor(x)
+        height, (of_height, of_rate) = value(point), absolute_errors(point)
         # TINY is added before each product, lest a flushed factor hide a large one.
         down, up = (
             above(above(jnp.asarray(bend), LOOSE) * distance) * distance / 4
             for bend in curvature(x.range)
         )
-        moved = jnp.abs(offset) + reach(x)
-        inexact = error * jnp.abs(height) + (LOOSE * jnp.abs(rate) + TINY) * moved
-        linear = Linear(
-            height + rate * offset + (up - down),
-            jnp.abs(rate) * x.radius + (up + down) + inexact,
-            rate[None] * x.slopes,
-            jnp.abs(rate)[None] * x.blame + influence(x) * (up + down)[None],
-        )
-        return Draft(range_of(x.range), linear, jnp.abs(height) + up + down)
+        errors = error * jnp.abs(height) + of_height, jnp.asarray(of_rate)
+        linear, size = forms.expansion(x, point, height, slope(point), (down, up), errors)
+        return Draft(range_of(x.range, *hazards), linear, size)
 
-    return lambda x: joined(draft(x), x, x)
+    return lambda x, *hazards: joined(draft(x, *hazards), x, x)
 
 
 def _nearest(x: Range) -> Array:
@@ -71,13 +72,22 @@ def _farthest(x: Range) -> Array:
     return ranges.absolute(x).high
 
 
+def _bell_bend(x: Range) -> Array:
+    return 2 * _farthest(x) * above(_bell(_nearest(x)))
+
+
+def _pole_bend(x: Range) -> tuple[Array, Array]:
+    return _either_way(x, 2 * (1 / _nearest(x)) ** 3, concave_above_zero=False)
+
+
 _INF = math.inf
+_rising_erfc = ranges.rising(lambda x: -jax.lax.erfc(x), {-_INF: -2, 0: -1, _INF: 0}, error=ERFC)
 _SMOOTH = {
     "square": _smooth(jnp.square, lambda x: 2 * x, lambda x: (0.0, 2.0), ranges.square, ARITHMETIC),
     "reciprocal": _smooth(
         lambda x: 1 / x,
         lambda x: -((1 / x) ** 2),
-        lambda x: _either_way(x, 2 * (1 / _nearest(x)) ** 3, concave_above_zero=False),
+        _pole_bend,
         ranges.reciprocal,
         ARITHMETIC,
     ),
@@ -116,8 +126,29 @@ _SMOOTH = {
     "erf": _smooth(
         jax.lax.erf,
         _bell,
-        lambda x: _either_way(x, 2 * _farthest(x) * above(_bell(_nearest(x)))),
+        lambda x: _either_way(x, _bell_bend(x)),
         ranges.rising(jax.lax.erf, {-_INF: -1, 0: 0, _INF: 1}),
+    ),
+    "erfc": _smooth(
+        jax.lax.erfc,
+        lambda x: -_bell(x),
+        lambda x: _either_way(x, _bell_bend(x), concave_above_zero=False),
+        lambda x: ranges.negate(_rising_erfc(x)),
+        ERFC,
+    ),
+    "lgamma": _smooth(
+        lambda x: special.log_gamma(x)[0],
+        special.digamma,
+        lambda x: (0.0, 1 / jnp.abs(x.low) + (1 / x.low) ** 2),
+        special.log_gamma_range,
+        absolute_errors=lambda x: (special.log_gamma(x)[1], LOOSE),
+    ),
+    "x_log_x": _smooth(
+        lambda x: x * jnp.log(x),
+        lambda x: jnp.log(x) + 1,
+        lambda x: (0.0, 1 / jnp.abs(x.low)),
+        special.x_log_x_range,
+        absolute_errors=lambda x: (0.0, LOOSE),
     ),
     "sin": _smooth(jnp.sin, jnp.cos, lambda x: (1.0, 1.0), ranges.wave(jnp.sin, jnp.cos)),
     "cos": _smooth(
@@ -125,9 +156,11 @@ _SMOOTH = {
     ),
 }
 _OTHERS: tuple[Callable[..., Form], ...] = (
-    *(forms.negate, forms.add, forms.multiply, forms.maximum, forms.absolute),
-    *(forms.select, forms.floor, forms.whole, forms.between),
-    *(forms.less, forms.below_itself, forms.both, forms.opposite),
+    *(forms.negate, forms.add, forms.multiply, forms.quotient, forms.restricted, forms.tighter),
+    *(choices.maximum, choices.absolute, choices.select),
+    *(choices.floor, choices.whole, choices.between),
+    *(choices.less, choices.unequal, choices.below_itself, choices.both, choices.opposite),
+    *(special.deviance, special.incomplete_beta),
 )
 
 KERNELS: dict[str, Callable[..., Form]] = _SMOOTH | {rule.__name__: rule for rule in _OTHERS}

@@ -7,10 +7,11 @@ that √(1 − x²) is still defined at x = 1.
 
 import functools
 from collections.abc import Callable
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import jax.numpy as jnp
-from jax import Array
+import numpy as np
+from jax import Array, lax
 
 TINY = 2.0**-900
 HUGE = 2.0**1000
@@ -35,6 +36,15 @@ def above(x: Array, error: float = ARITHMETIC) -> Array:
     return -below(-x, error)
 
 
+def without_subnormals(low: Any, high: Any) -> tuple[Any, Any]:
+    """Round tiny ends outward in NumPy, because XLA would read them as 0."""
+
+    def down(x: Any) -> Any:
+        return np.where(np.abs(x) < TINY, np.where(x < 0, -TINY, 0.0), x)
+
+    return down(low), -down(-high)
+
+
 def is_nan(x: Range) -> Array:
     return jnp.isnan(x.low) | jnp.isnan(x.high)
 
@@ -56,16 +66,18 @@ def negate(x: Range) -> Range:
     return Range(-x.high, -x.low)
 
 
-def add(a: Range, b: Range) -> Range:
+def add(a: Range, b: Range, may_cancel: Any) -> Range:
     cancels = ((a.high == jnp.inf) & (b.low == -jnp.inf)) | (
         (a.low == -jnp.inf) & (b.high == jnp.inf)
     )
     total = Range(_sum_below(a.low, b.low), -_sum_below(-a.high, -b.high))
-    return nan_if(cancels | is_nan(a) | is_nan(b), total)
+    return nan_if((cancels & (may_cancel > 0)) | is_nan(a) | is_nan(b), total)
 
 
-def multiply(a: Range, b: Range) -> Range:
-    undefined = (holds_zero(a) & is_unbounded(b)) | (holds_zero(b) & is_unbounded(a))
+def multiply(a: Range, b: Range, hazards: tuple[Any, Any]) -> Range:
+    """`hazards` say whether a may be 0 with b infinite, and the reverse."""
+    undefined = holds_zero(a) & is_unbounded(b) & (hazards[0] > 0)
+    undefined |= holds_zero(b) & is_unbounded(a) & (hazards[1] > 0)
     low = functools.reduce(jnp.minimum, [_product_below(x, y) for x in a for y in b])
     high = -functools.reduce(jnp.minimum, [_product_below(-x, y) for x in a for y in b])
     return nan_if(undefined | is_nan(a) | is_nan(b), Range(low, high))
@@ -81,21 +93,30 @@ def square(x: Range) -> Range:
     return nan_if(is_nan(x), Range(_product_below(low, low), -_product_below(-high, high)))
 
 
-def reciprocal(x: Range) -> Range:
+def reciprocal(x: Range, may_be_zero: Any) -> Range:
     def least(end: Array) -> Array:
         bound = below(1 / end)
         return jnp.where(jnp.abs(end) == 1, end, jnp.where(end > 0, jnp.maximum(bound, 0), bound))
 
-    return nan_if(holds_zero(x) | is_nan(x), Range(least(x.high), -least(-x.low)))
+    low = jnp.where(holds_zero(x) & ~_above_zero(x), -jnp.inf, least(x.high))
+    high = jnp.where(holds_zero(x) & ~_above_zero(negate(x)), jnp.inf, -least(-x.low))
+    return nan_if((holds_zero(x) & (may_be_zero > 0)) | is_nan(x), Range(low, high))
+
+
+def _above_zero(x: Range) -> Array:
+    return (x.low >= 0) & (x.high > 0)
 
 
 def rising(
-    function: Callable[[Array], Array], known: dict[float, float], start: float = -jnp.inf
+    function: Callable[[Array], Array],
+    known: dict[float, float],
+    start: float = -jnp.inf,
+    error: float = FUNCTION,
 ) -> Callable[[Range], Range]:
     """The range of an increasing function, defined from `start`, with some `known` exact values."""
 
     def range_of(x: Range) -> Range:
-        low, high = below(function(x.low), FUNCTION), above(function(x.high), FUNCTION)
+        low, high = below(function(x.low), error), above(function(x.high), error)
         for point, value in known.items():
             low = jnp.where(x.low >= point, jnp.maximum(low, value), low)
             high = jnp.where(x.high <= point, jnp.minimum(high, value), high)
@@ -126,9 +147,15 @@ def wave(
 
 
 def _is_short(x: Array) -> Array:
-    """Whether x has so few bits that its sum and product with another such number are exact."""
+    """Whether x has so few bits that its sum with another such number is exact."""
     scaled = x * 2.0**20
-    return (jnp.abs(x) <= 64) & (jnp.floor(scaled) == scaled)
+    return (jnp.abs(x) <= 2.0**31) & (jnp.floor(scaled) == scaled)
+
+
+def _is_half_full(x: Array) -> Array:
+    """Whether x has at most 26 bits, so that its product with another such number is exact."""
+    moderate = (jnp.abs(x) > 2.0**-400) & (jnp.abs(x) < 2.0**400)
+    return moderate & (lax.bitcast_convert_type(x, jnp.int64) & (2**27 - 1) == 0)
 
 
 def _sum_below(a: Array, b: Array) -> Array:
@@ -139,5 +166,6 @@ def _sum_below(a: Array, b: Array) -> Array:
 
 
 def _product_below(a: Array, b: Array) -> Array:
-    bound = jnp.where(_is_short(a) & _is_short(b), a * b, below(a * b))
+    bound = jnp.where(_is_half_full(a) & _is_half_full(b), a * b, below(a * b))
+    bound = jnp.where((a == 0) | (b == 0), 0, bound)  # Even beside ∞, which is then only a limit.
     return jnp.where(((a >= 0) & (b >= 0)) | ((a <= 0) & (b <= 0)), jnp.maximum(bound, 0), bound)
