@@ -1,0 +1,1 @@
+"""From a claim to the formulas that the checker proves. Read `goals` first."""
