@@ -28,8 +28,8 @@ _SCOPES = {
     "footnote_6": Scope(),
     "bennett_improves_bernstein": Scope(),
     "pinsker_crossover": Scope(),
-    "tightness_upper": Scope(),
-    "tightness_lower": Scope(),
+    "tightness_upper": Scope(left_out=("rate",)),
+    "tightness_lower": Scope(left_out=("limit",)),
 }
 
 

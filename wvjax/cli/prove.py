@@ -47,7 +47,9 @@ def prove(
     if not check:
         return _prove(claims, seconds, out, json=json)
     if not claims or out is not None:
-        raise ValueError("--check takes one or more certificates and no --out, as in --check a.json")
+        raise ValueError(
+            "--check takes one or more certificates and no --out, as in --check a.json"
+        )
     return _check([Path(name) for name in claims], seconds, json=json)
 
 
@@ -124,7 +126,12 @@ def _replayed(data: bytes, seconds: float) -> dict[str, str]:
         gap = check_gap_proof(data)
         if gap.verdict != "proved":
             return {"name": gap.name, "reason": gap.reason}
-        return {"name": gap.name, "verdict": "proved", "statement": gap.statement, "latex": gap.latex}
+        return {
+            "name": gap.name,
+            "verdict": "proved",
+            "statement": gap.statement,
+            "latex": gap.latex,
+        }
     try:
         name, theorems = certificate.check(data, seconds)
     except RefusedError as problem:

@@ -42,10 +42,13 @@ def counterexample(goal: Goal, near: Mapping[int, Any]) -> np.ndarray | None:
 def violation_in_floats(reading: Reading, excluded: Piece) -> np.ndarray | None:
     """A point of an excluded piece at which JAX gives numbers, and they break the claim.
 
-    JAX takes 1/0 for ∞ and carries on, so a side that is undefined to us may have a value to a user.
+    JAX takes 1/0 for ∞ and carries on, so what is undefined to us may have a value to a user.
     """
     for point in Samples().points(excluded.cell)[7::5] or [{}]:
-        free = {span.variable: arb(float(np.float32(float(point[span.variable])))) for span in excluded.cell}
+        free = {
+            span.variable: arb(float(np.float32(float(point[span.variable]))))
+            for span in excluded.cell
+        }
         balls = free | {index: value_at(u, dict(free)) for index, u in excluded.fixed.items()}
         if any(ball is None or ball != arb(float(ball)) for ball in balls.values()):
             continue  # No float lies exactly on the piece.

@@ -36,7 +36,8 @@ _FORMS: dict[str, tuple[int, tuple[int, ...], str, str]] = {
         _CLOSED,
         (_OR, _OR, _OR),
         "({1} if {0}, else {2})",
-        r"\begin{{cases}} {1} & \text{{if }} {0} \\ {2} & \text{{otherwise}} \end{{cases}}",
+        r"\left\{{\begin{{array}}{{ll}} {1} & \text{{if }} {0} \\ "
+        r"{2} & \text{{otherwise}} \end{{array}}\right\}}",
     ),
     "less": (_COMPARISON, (_SUM, _SUM), "{} < {}", "{} < {}"),
     "at_most": (_COMPARISON, (_SUM, _SUM), "{} ≤ {}", r"{} \le {}"),
@@ -151,7 +152,9 @@ def quotient(goal: Goal, f: Quotient, style: int) -> str:
     def of_polynomial(polynomial: Polynomial) -> int:
         total = None
         for coefficient, powers in f.algebra.terms(polynomial):
-            term = None if powers and abs(coefficient) == 1 else add("number", str(abs(coefficient)))
+            term = (
+                None if powers and abs(coefficient) == 1 else add("number", str(abs(coefficient)))
+            )
             for index, exponent in powers:
                 factor = of_atom(index)
                 if exponent > 1:
@@ -177,7 +180,9 @@ def piece(goal: Goal, shown: Piece, style: int) -> str:
     clauses = [f"{names[i]} = {quotient(goal, u, style)}" for i, u in sorted(shown.fixed.items())]
     for index, low, high in shown.cell:
         start = quotient(goal, low, style) if low else "−-"[style] + str(infinity)
-        clauses.append(f"{start} < {names[index]} < {quotient(goal, high, style) if high else infinity}")
+        clauses.append(
+            f"{start} < {names[index]} < {quotient(goal, high, style) if high else infinity}"
+        )
     return (" and ", r" \text{ and } ")[style].join(clauses)
 
 

@@ -118,5 +118,8 @@ def _source(spelling: Spelling, *, bracket: bool = False) -> str:
         text, compound = f"{a} {_SIGNS[spelling[0]]} {b}", True
     else:
         inner = _source(spelling[1])
-        text, compound = f"jnp.{spelling[0]}({inner}{'.0' if inner.lstrip('-').isdigit() else ''})", False
+        text, compound = (
+            f"jnp.{spelling[0]}({inner}{'.0' if inner.lstrip('-').isdigit() else ''})",
+            False,
+        )
     return f"({text})" if bracket and compound else text

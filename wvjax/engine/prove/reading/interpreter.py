@@ -74,7 +74,9 @@ def _real_functions(t: Terms) -> dict[str, Callable[..., Term]]:
         "cbrt": cube_root,
         "erf": lambda a: t("sub", 1, t("erfc", a)),
         "logistic": lambda a: t("div", 1, t("add", 1, t("exp", t("neg", a)))),
-        "atanh": lambda a: t("div", t("sub", t("log", t("add", 1, a)), t("log", t("sub", 1, a))), 2),
+        "atanh": lambda a: t(
+            "div", t("sub", t("log", t("add", 1, a)), t("log", t("sub", 1, a))), 2
+        ),
         "asinh": lambda a: log_of_sum_with_root(a, 1),
         "acosh": lambda a: log_of_sum_with_root(a, -1),
         "is_finite": lambda a: t("and", t("less", t("neg", inf), a), t("less", a, inf)),

@@ -214,7 +214,9 @@ def as_nodes(roots: Sequence[Term]) -> tuple[list[list[Any]], list[int]]:
     nodes = []
     for term in places:
         if term.operation in LEAVES:
-            nodes.append([term.operation, term.datum if term.operation == "variable" else str(term.datum)])
+            nodes.append(
+                [term.operation, term.datum if term.operation == "variable" else str(term.datum)]
+            )
         else:
             nodes.append([term.operation, *(places[x] for x in term.operands)])
     return nodes, [places[root] for root in roots]

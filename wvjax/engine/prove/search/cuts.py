@@ -37,7 +37,9 @@ def middle(calculus: Checker, span: Span) -> Cut:
         centre = low + 1 + abs(low)
     else:
         centre = arb(0) if high is None else high - 1 - abs(high)
-    return Cut(span.variable, calculus.of(((centre / unit + 0.5).mid().floor() * unit).mid().fmpq()))
+    return Cut(
+        span.variable, calculus.of(((centre / unit + 0.5).mid().floor() * unit).mid().fmpq())
+    )
 
 
 class Cuts:
@@ -141,7 +143,9 @@ class Cuts:
         for g, _ in factors(f):
             try:
                 # A derivative's quadratic would bring in a root that is harder than f itself.
-                solutions = self._solve(g, cell, 2 if depth == _DERIVATIVES or len(cell) == 1 else 1)
+                solutions = self._solve(
+                    g, cell, 2 if depth == _DERIVATIVES or len(cell) == 1 else 1
+                )
             except RefusedError:
                 continue
             yield from solutions
@@ -151,7 +155,7 @@ class Cuts:
                 yield from self._curves(calculus.of(simplest.numerator), cell, depth - 1)
 
     def _solve(self, g: Quotient, cell: Cell, highest: int) -> list[Quotient]:
-        """Solve g = 0 for the last variable, if undoing an exp, a log or a root leaves it simple."""
+        """Solve g = 0 for the last variable, if undoing an exp, log or root leaves it simple."""
         calculus, x = self._calculus, cell[-1].variable
         atoms = moving(g, x)
         kinds = {calculus.atoms[i].kind for i in atoms}

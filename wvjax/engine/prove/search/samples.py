@@ -84,7 +84,7 @@ class Samples:
         return self._signs.get(key)
 
     def room(self, f: Quotient, box: Cell) -> float:
-        """min |f| / max |f| on a closed box with constant ends; 0 if f is singular or has a zero."""
+        """min |f| / max |f| on a closed box with constant ends; 0 at a singularity or a zero."""
         axes = []
         for _, *ends in box:
             low, high = (end and value_at(end, {}) for end in ends)
@@ -96,7 +96,11 @@ class Samples:
             point = {span.variable: value for span, value in zip(box, values, strict=True)}
             value = value_at(f, point)
             roots = (point.get(i) for i, atom in enumerate(f.algebra.atoms) if atom.kind == "sqrt")
-            if value is None or value.contains(0) or any(r is not None and r.contains(0) for r in roots):
+            if (
+                value is None
+                or value.contains(0)
+                or any(r is not None and r.contains(0) for r in roots)
+            ):
                 return 0
             sizes.append(abs(value).mid())
         return float(min(sizes) / max(sizes))

@@ -15,7 +15,7 @@ Step: TypeAlias = list[Any]
 
 # Each level is some seven Python frames.
 _DEEPEST = 80
-# On a box, f is bisected at once if min |f| / max |f| is above the first, and last if above the second.
+# A box is bisected at once if min |f| / max |f| is ample, and as a last resort if there is some.
 _AMPLE_ROOM, _SOME_ROOM = 0.05, 1e-4
 
 
@@ -139,7 +139,9 @@ class Search(Checker):
             if len(parts) > 1 and all(self.samples.signs(part, cell) == wanted for part in parts):
                 yield ["sum", written(parts[0])]
 
-    def _conjugates_and_logarithms(self, f: Quotient, cell: Cell, hard: list[int]) -> Iterator[Step]:
+    def _conjugates_and_logarithms(
+        self, f: Quotient, cell: Cell, hard: list[int]
+    ) -> Iterator[Step]:
         def degree_of_exponent(atom: int) -> int:
             kind, argument, _ = self.atoms[atom]
             return int(argument.numerator.total_degree()) if kind == "exp" else 0
@@ -171,11 +173,16 @@ class Search(Checker):
             slope = self.derivative(g, x)
             anchors = {way: self._anchor(g, cell, way) for way in (-1, 1)}
             for way, anchor in anchors.items():
-                if anchor and self.samples.signs(slope, cell) in (times(goal, frozenset({-way})), ZERO):
+                if anchor and self.samples.signs(slope, cell) in (
+                    times(goal, frozenset({-way})),
+                    ZERO,
+                ):
                     rank = score(slope, cell)
                     from_a_zero = anchor == ZERO != wanted and q.numerator.is_one()
                     if rank < now or from_a_zero or not moving(slope, x):
-                        options.append(((rank, 0, len(slope.numerator)), ["slope", written(q), way]))
+                        options.append(
+                            ((rank, 0, len(slope.numerator)), ["slope", written(q), way])
+                        )
             if is_hard and low and high and all(anchors.values()):
                 curvature = self.derivative(slope, x)
                 fits = self.samples.signs(curvature, cell) in (times(goal, NEGATIVE), ZERO)
