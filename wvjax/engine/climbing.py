@@ -1,9 +1,12 @@
-"""One step of projected gradient ascent with optax, for a batch of starts in the unit cube."""
+"""One step of projected gradient ascent by Adam, for a batch of starts in the unit cube.
+
+It takes NumPy's arrays as well as JAX's, so that a short climb has nothing to compile.
+"""
 
 from typing import Any, NamedTuple
 
-import jax.numpy as jnp
-from jax import Array
+# A short memory and a tiny ε let the steps keep their length however flat the objective is.
+_MEAN_DECAY, _SQUARE_DECAY, _EPSILON = 0.8, 0.9, 1e-150
 
 
 class Schedule(NamedTuple):
@@ -26,42 +29,43 @@ class Schedule(NamedTuple):
 class Climb(NamedTuple):
     """For each start: where it is, where it was last allowed, and the best that it has seen."""
 
-    points: Array
-    last_allowed: Array
-    best: Array
-    best_values: Array
-    optimiser_state: Any
+    points: Any
+    last_allowed: Any
+    best: Any
+    best_values: Any
+    # Adam's running means of the slopes and of their squares, and how many steps they hold.
+    mean: Any
+    square: Any
+    steps: Any
 
 
-def begin(starts: Array) -> Climb:
-    nothing_yet = jnp.full(len(starts), -jnp.inf, starts.dtype)
-    return Climb(starts, starts, starts, nothing_yet, _optimiser(1.0).init(starts))
+def begin(starts: Any) -> Climb:
+    xp = starts.__array_namespace__()
+    nothing_yet, zeros = xp.full(len(starts), -xp.inf, starts.dtype), xp.zeros_like(starts)
+    return Climb(starts, starts, starts, nothing_yet, zeros, zeros, xp.zeros((), starts.dtype))
 
 
-def advance(climb: Climb, values: Array, slopes: Array, movable: Array, step_size: Any) -> Climb:
+def advance(climb: Climb, values: Any, slopes: Any, movable: Any, step_size: Any) -> Climb:
     """Record the true `values` at the current points, and step along `slopes`. Pure.
 
     A value of −∞ or NaN marks a point that is not allowed. Only `movable` coordinates change.
     """
-    import optax
-
-    allowed, better = (values > -jnp.inf)[:, None], values > climb.best_values
-    usable = allowed & movable[None] & jnp.isfinite(slopes)
-    downhill = -jnp.where(usable, slopes, 0).clip(-1e150, 1e150)
-    updates, state = _optimiser(step_size).update(downhill, climb.optimiser_state)
+    xp = values.__array_namespace__()
+    allowed, better = (values > -xp.inf)[:, None], values > climb.best_values
+    slopes = xp.where(allowed & movable[None] & xp.isfinite(slopes), slopes, 0).clip(-1e150, 1e150)
+    steps = climb.steps + 1
+    mean = _MEAN_DECAY * climb.mean + (1 - _MEAN_DECAY) * slopes
+    square = _SQUARE_DECAY * climb.square + (1 - _SQUARE_DECAY) * slopes**2
+    spread = xp.sqrt(square / (1 - _SQUARE_DECAY**steps)) + _EPSILON
+    ahead = climb.points + step_size * mean / (1 - _MEAN_DECAY**steps) / spread
     # A step that left the allowed set is halved, and so walks up to its boundary.
-    moved = jnp.where(allowed, climb.points + updates, (climb.points + climb.last_allowed) / 2)
+    moved = xp.where(allowed, ahead, (climb.points + climb.last_allowed) / 2)
     return Climb(
-        jnp.where(movable[None], optax.projections.projection_hypercube(moved), climb.points),
-        jnp.where(allowed, climb.points, climb.last_allowed),
-        jnp.where(better[:, None], climb.points, climb.best),
-        jnp.where(better, values, climb.best_values),
-        state,
+        xp.where(movable[None], moved.clip(0, 1), climb.points),
+        xp.where(allowed, climb.points, climb.last_allowed),
+        xp.where(better[:, None], climb.points, climb.best),
+        xp.where(better, values, climb.best_values),
+        mean,
+        square,
+        steps,
     )
-
-
-def _optimiser(step_size: Any) -> Any:
-    import optax
-
-    # A short memory and a tiny ε let the steps keep their length however flat the objective is.
-    return optax.adam(step_size, b1=0.8, b2=0.9, eps=1e-150)

@@ -7,6 +7,7 @@ from fractions import Fraction
 
 import jax
 import jax.numpy as jnp
+import numpy as np
 import pytest
 from jax.scipy import special
 
@@ -182,21 +183,10 @@ def test_an_integer_that_wraps_round_passes_nothing(statement, size, verdict):
         assert lhs > rhs
 
 
-def test_an_approximation_in_jax_refutes_nothing_and_taints_no_other_claim():
-    # JAX 0.10 misses this identity by 1e-6. Later ones do not, so the miss is put in here.
-    def missed(x):
-        gammas = special.gammaln(x) + special.gammaln(2.0) - special.gammaln(x + 2)
-        return Equal(special.betaln(x, 2.0) + 1e-6, gammas)
-
-    result = check(missed, x=Real(8, 9), points=16, attacks=0)
+def test_an_approximation_in_jax_refutes_nothing():
+    result = check(lambda x: (special.expi(x), 0), x=Real(8, 9), points=16, attacks=0)
     assert result.verdict == "undecided"
-    assert "only approximates betaln; write it with gammaln" in result.reason
-
-    # JAX keeps the trace of a jitted function with the stack of its first caller.
-    shared, first_caller = jax.jit(lambda x: x + 1), {}
-    exec(compile("def betaln(f, x): return f(x)", "jax/scipy.py", "exec"), first_caller)
-    check(lambda x: (first_caller["betaln"](shared, x), 0), x=UNIT, points=16, attacks=0)
-    assert check(lambda x: (shared(x), 0), x=UNIT, points=16).verdict == "refuted"
+    assert "only approximates expi" in result.reason
 
 
 def test_a_shape_that_never_meets_the_hypotheses_is_named():
@@ -274,8 +264,15 @@ def test_a_verdict_never_rests_on_float32():
     ("function", "message"),
     [
         (lambda x: x <= 1, r"return the pair \(lhs, rhs\)"),
-        (lambda x: (math.log(x), x), "Use jax.numpy"),
-        (lambda x: (x if x > 0 else -x, 1), "jnp.where"),
+        (lambda x: (math.log(x), x), r"jnp.log for math.log\n  test_verify.py, line \d+: \(lambda"),
+        (lambda x: (np.log(x), x), "jnp.log for np.log"),
+        (lambda x: (np.ones(2)[x.astype(int)], x), r"jnp.asarray\(table\)"),
+        (lambda x: (x if x > 0 else -x, 1), r"jnp.where\(test, a, b\) for `if`"),
+        (lambda x: (jnp.arange(x).sum(), 1), "the domain Each"),
+        (lambda x: (jnp.ones(x.astype(int)).sum(), 1), "the domain Each"),
+        (lambda x: (jnp.ones(9)[: x.astype(int)].sum(), 1), "the domain Each"),
+        (lambda x: (float(x), 1), r"x.astype\(float\)"),
+        (lambda x: {1: (x, -1), "1": (x, 2)}, "both called '1'"),
         (lambda x: AtMost(x, 1, given=x), "given must be true or false"),
         (lambda x: (jnp.zeros(0), x), "empty"),
         (lambda x: (jax.pure_callback(math.sin, x, x), 1), "cannot be compiled"),

@@ -3,18 +3,24 @@
 import contextlib
 import functools
 import itertools
-import math
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
-from enum import Enum
-from typing import Any, NamedTuple
+from typing import Any
 
 import jax
 import numpy as np
 from flint import arb
 from jax.extend.core import jaxpr_as_fun
 
-from wvjax.engine.balls import scalars
+from wvjax.engine.balls.entries import (
+    Entry,
+    Judgement,
+    Standing,
+    entries_of,
+    judgement_of,
+    plainly_pass,
+    resolved,
+)
 from wvjax.engine.balls.interpreter import (
     OVERFLOW,
     BallWalk,
@@ -23,59 +29,34 @@ from wvjax.engine.balls.interpreter import (
     exact_balls,
     precision,
 )
-from wvjax.engine.balls.scalars import FALSE, TRUE, Ball
 from wvjax.engine.claims.cases import Case
 from wvjax.engine.claims.definition import Claim, Trace
 from wvjax.engine.claims.exact_form import exact_trace
-from wvjax.engine.claims.statements import Sides, tightness
-from wvjax.engine.jaxprs.compiling import cost_of, equations_in
+from wvjax.engine.claims.statements import Sides
+from wvjax.engine.jaxprs.compiling import equations_in
 from wvjax.engine.jaxprs.walk import UndecidableError, failures_as_doubts
 from wvjax.numerics import exact
 
+__all__ = ["Evaluation", "Judge", "Judgement", "Standing"]
+
 _BITS, _MORE_BITS = 512, 2048
 _ULPS, _MORE_ULPS = 4, 4096
-# Small claims are interpreted for this many rows at once, to spread the interpreter's own cost.
-_BATCH = 32
+# Small claims are interpreted for many rows at once, to spread the interpreter's own cost.
+_BATCH, _LONG_BATCH = 32, 512
 _BATCHED_ARRAY = 64
 _PRODUCTS = {"mul", "square", "integer_pow", "shift_left", "reduce_prod", "cumprod", "dot_general"}
 _PROBING = 1e5
 
 
-class Standing(Enum):
-    """In rising order of what one entry does to its point."""
-
-    OUTSIDE = 0  # The hypothesis is false.
-    PASSES = 1
-    UNKNOWN = 2  # Balls say nothing: a pole, or an operation that they cannot follow.
-    STRADDLES = 3
-    VIOLATES = 4
-
-
-class Entry(NamedTuple):
-    """One entry of one part of a claim, in balls."""
-
-    standing: Standing
-    part: str
-    lhs: Ball
-    rhs: Ball
-    excess: Ball
-    overshoot: Ball  # lhs − rhs − rtol × max(|lhs|, |rhs|): positive for a violation.
-    hypothesis_proved: bool
-    within: Ball
-
-
 @dataclass(frozen=True)
-class Judgement:
-    """A point's standing, and its tightest or most violated entry."""
+class Evaluation:
+    """Rows that were interpreted together: their sides in balls, or why there are none."""
 
-    standing: Standing
-    reason: str = ""
-    part: str = ""
-    lhs: float = math.nan
-    rhs: float = math.nan
-    excess: float = -math.inf
-    within: float | None = None
-    exceeds: bool = False  # lhs > rhs is proved, whether or not by more than rtol.
+    rows: np.ndarray
+    parts: dict[str, Sides]  # Each side has a row for each point, and a column for each entry.
+    bits: int
+    failure: str = ""
+    remark: str = ""  # What may have made the balls wide.
 
 
 class Judge:
@@ -83,11 +64,11 @@ class Judge:
 
     def __init__(self, claim: Claim, case: Case) -> None:
         self.case = case
+        self.trace: Trace | None = None
         self._rtol = arb(float(claim.rtol))
-        self._batched: Any = None
-        self._trace: Trace | None = None
+        self._batched: dict[int, Any] = {}
         try:
-            self._trace = exact_trace(claim, case)
+            self.trace = exact_trace(claim, case)
         except UndecidableError as problem:
             self._failure = str(problem)
 
@@ -103,100 +84,132 @@ class Judge:
         if not is_endless and judge.overflowing_row is None:
             return judge
         wider = cls(claim, replace(case, whole_as_float=True))
-        return judge if wider._trace is None else wider
+        return judge if wider.trace is None else wider
 
     @functools.cached_property
     def overflowing_row(self) -> np.ndarray | None:
         """A row, among those with the most extreme whole variables, at which an integer wraps."""
-        if self._trace is None or self.case.real_columns.all() or not _multiplies(self._trace):
+        if self.trace is None or self.case.real_columns.all() or not _multiplies(self.trace):
             return None
         budget = Budget(_PROBING)
         with contextlib.suppress(OutOfBudgetError):
             for row in _extreme_rows(self.case):
-                if self._entries(row[None], budget, _BITS, _ULPS) == [OVERFLOW]:
+                if self._alone(row, budget, _BITS, _ULPS).failure == OVERFLOW:
                     return row
         return None
 
     def judge(self, rows: np.ndarray, budget: Budget) -> Iterator[Judgement]:
         """A judgement of each row in turn, ending early when the budget does."""
+        with contextlib.suppress(OutOfBudgetError):
+            for evaluation in self.evaluate(rows, budget):
+                yield from self.settle(evaluation, range(len(evaluation.rows)), budget)
+
+    def evaluate(self, rows: np.ndarray, budget: Budget) -> Iterator[Evaluation]:
+        """The rows in balls, in order, some at a time. Raises `OutOfBudgetError`."""
         # The first goes alone: it is often the witness, and may be all that the budget allows.
-        starts = [0, *range(1, len(rows), self._batch_size())]
-        try:
-            for start, stop in zip(starts, [*starts[1:], len(rows)], strict=True):
-                judgements = self._settle(rows[start:stop], budget)
-                # Whoever proposed it, a row off its simplex or out of order is no witness.
-                for judgement, fits in zip(
-                    judgements, self.case.is_arranged(rows[start:stop]), strict=True
-                ):
-                    yield judgement if fits else Judgement(Standing.OUTSIDE)
-        except OutOfBudgetError:
-            return
+        yield from self._in_batches(rows[:1], budget, _BITS, _ULPS)
+        yield from self._in_batches(rows[1:], budget, _BITS, _ULPS)
 
-    def _batch_size(self) -> int:
-        small = self._trace and cost_of(self._trace.jaxpr.jaxpr).largest_array <= _BATCHED_ARRAY
-        return _BATCH if small else 1
+    def plainly_pass(self, evaluation: Evaluation) -> np.ndarray:
+        """Which rows need no judgement, since nothing in them fails or comes into doubt."""
+        if evaluation.failure:
+            return np.zeros(len(evaluation.rows), bool)
+        with precision(evaluation.bits), np.errstate(all="ignore"):
+            return np.all([plainly_pass(s, self._rtol) for s in evaluation.parts.values()], axis=0)
 
-    def _settle(self, rows: np.ndarray, budget: Budget) -> list[Judgement]:
+    def settle(
+        self, evaluation: Evaluation, chosen: Sequence[int], budget: Budget
+    ) -> list[Judgement]:
+        """Judge some of the rows, with more bits where need be. Raises `OutOfBudgetError`."""
+        rows = evaluation.rows[list(chosen)]
+        judgements = [judgement_of(self._entries(evaluation, i)) for i in chosen]
+        open_ = [i for i, j in enumerate(judgements) if j.reason and not evaluation.failure]
+        for i, judgement in zip(open_, self._more_closely(rows[open_], budget), strict=True):
+            judgements[i] = judgement
+            if judgement.reason and evaluation.remark:
+                reason = f"{judgement.reason} ({evaluation.remark})"
+                judgements[i] = replace(judgement, reason=reason)
+        # Whoever proposed it, a row off its simplex or out of order is no witness.
+        fits = self.case.is_arranged(rows)
+        return [j if fits[i] else Judgement(Standing.OUTSIDE) for i, j in enumerate(judgements)]
+
+    def _more_closely(self, rows: np.ndarray, budget: Budget) -> list[Judgement]:
         def run(rows: np.ndarray, bits: int, ulps: int) -> list[list[Entry] | str]:
-            return self._entries(rows, budget, bits, ulps)
+            evaluations = self._in_batches(rows, budget, bits, ulps)
+            return [self._entries(e, i) for e in evaluations for i in range(len(e.rows))]
 
-        first = run(rows, _BITS, _ULPS)
-        judgements = [_judgement(entries) for entries in first]
+        finer = run(rows, _MORE_BITS, _ULPS)
+        judgements = list(map(judgement_of, finer))
         open_ = [i for i, j in enumerate(judgements) if j.standing is Standing.STRADDLES]
-        settings = ((_MORE_BITS, _ULPS), (_BITS, 0), (_MORE_BITS, 0), (_MORE_BITS, _MORE_ULPS))
-        reruns = zip(*(run(rows[open_], *setting) for setting in settings), strict=True)
-        for i, runs in zip(open_, reruns, strict=True):
+        settings = ((_BITS, 0), (_MORE_BITS, 0), (_MORE_BITS, _MORE_ULPS))
+        for i, *others in zip(open_, *(run(rows[open_], *s) for s in settings), strict=True):
+            runs: list[Any] = [finer[i], *others]
             failures = [run for run in runs if isinstance(run, str)]
-            judgements[i] = _judgement(failures[0] if failures else list(map(_resolved, *runs)))
+            judgements[i] = judgement_of(failures[0] if failures else list(map(resolved, *runs)))
         return judgements
 
-    def _entries(
-        self, rows: np.ndarray, budget: Budget, bits: int, ulps: int
-    ) -> list[list[Entry] | str]:
-        """For each row its entries, or the reason why there are none."""
-        if self._trace is None:
-            return [self._failure] * len(rows)
-        if len(rows) > _BATCH // 8:
-            padded = np.resize(rows, (_BATCH, rows.shape[1]))
-            try:
-                batch = self._interpret(self._batched_jaxpr(), padded, budget, bits, ulps)
-                return [*batch[: len(rows)]]
-            except UndecidableError:
-                pass  # One row's trouble must not count against the others.
-        results: list[list[Entry] | str] = []
-        for row in rows:
-            try:
-                results += self._interpret(self._trace.jaxpr, row, budget, bits, ulps)
-            except UndecidableError as problem:
-                results.append(str(problem))
-        return results
+    def _entries(self, evaluation: Evaluation, row: int) -> list[Entry] | str:
+        with precision(evaluation.bits):
+            return evaluation.failure or entries_of(evaluation.parts, row, self._rtol)
 
-    def _batched_jaxpr(self) -> Any:
-        if self._batched is None and self._trace is not None:
-            jaxpr = self._trace.jaxpr
-            row: Any = jaxpr.in_avals[0]
+    def _in_batches(
+        self, rows: np.ndarray, budget: Budget, bits: int, ulps: int
+    ) -> Iterator[Evaluation]:
+        done = 0
+        while done < len(rows):
+            size = self._batch_size(done, len(rows) - done, budget)
+            batch, done = rows[done : done + size], done + size
+            together = self._together(batch, size, budget, bits, ulps) if size > 1 else None
+            if together is None:
+                yield from (self._alone(row, budget, bits, ulps) for row in batch)
+            else:
+                yield together
+
+    def _batch_size(self, done: int, left: int, budget: Budget) -> int:
+        if self.trace is None or left <= _BATCH // 8:
+            return 1
+        operations, largest_array = self.trace.cost
+        if largest_array > _BATCHED_ARRAY:
+            return 1
+        # Only a long run of rows with no witness among them repays a second batched trace.
+        is_long = done >= 4 * _BATCH and left >= _LONG_BATCH
+        is_long &= 12 * _LONG_BATCH * operations < budget.left
+        return _LONG_BATCH if is_long else _BATCH
+
+    def _alone(self, row: np.ndarray, budget: Budget, bits: int, ulps: int) -> Evaluation:
+        if self.trace is None:
+            return Evaluation(row[None], {}, bits, self._failure)
+        try:
+            return self._interpret(self.trace.jaxpr, row, 1, budget, bits, ulps)
+        except UndecidableError as problem:
+            return Evaluation(row[None], {}, bits, str(problem))
+
+    def _together(
+        self, rows: np.ndarray, size: int, budget: Budget, bits: int, ulps: int
+    ) -> Evaluation | None:
+        """None if any row is in trouble, which must not count against the others."""
+        assert self.trace is not None
+        padded = np.resize(rows, (size, rows.shape[1]))
+        if size not in self._batched:
             with exact(True):
-                self._batched = jax.make_jaxpr(jax.vmap(jaxpr_as_fun(jaxpr)))(
-                    jax.ShapeDtypeStruct((_BATCH, *row.shape), row.dtype)
-                )
-        return self._batched
+                batched = jax.vmap(jaxpr_as_fun(self.trace.jaxpr))
+                self._batched[size] = jax.make_jaxpr(batched)(padded)
+        try:
+            return self._interpret(self._batched[size], padded, len(rows), budget, bits, ulps)
+        except UndecidableError:
+            return None
 
     def _interpret(
-        self, jaxpr: Any, rows: np.ndarray, budget: Budget, bits: int, ulps: int
-    ) -> list[list[Entry]]:
-        assert self._trace is not None
-        with precision(bits):
-            with failures_as_doubts("ball"):
-                leaves = BallWalk(budget, ulps).run(jaxpr, [exact_balls(rows)])
-            budget.spend(5 * sum(leaf.size for leaf in leaves))
-            return [
-                [
-                    _entry(name, Sides(*values), self._rtol)
-                    for name, sides in self._trace.parts(row_leaves).items()
-                    for values in zip(*(side for side in sides if side is not None), strict=True)
-                ]
-                for row_leaves in zip(*map(np.atleast_2d, leaves), strict=True)
-            ]
+        self, jaxpr: Any, rows: np.ndarray, count: int, budget: Budget, bits: int, ulps: int
+    ) -> Evaluation:
+        """The first `count` rows of a batch, or a lone row."""
+        assert self.trace is not None
+        walk = BallWalk(budget, ulps)
+        with precision(bits), failures_as_doubts("ball"):
+            leaves = walk.run(jaxpr, [exact_balls(rows)])
+        budget.spend(5 * sum(leaf.size for leaf in leaves))
+        parts = self.trace.parts([np.atleast_2d(leaf)[:count] for leaf in leaves])
+        return Evaluation(np.atleast_2d(rows)[:count], parts, bits, remark=walk.remark)
 
 
 def _multiplies(trace: Trace) -> bool:
@@ -215,88 +228,3 @@ def _extreme_rows(case: Case) -> Iterator[np.ndarray]:
         for columns, level in zip(whole, levels, strict=True):
             row[columns] = level[columns]
         yield row
-
-
-def _entry(part: str, sides: Sides, rtol: arb) -> Entry:
-    lhs, rhs, given, within = sides
-    same_infinity = type(lhs) is float and type(rhs) is float and lhs == rhs
-    difference = scalars.ZERO if same_infinity else scalars.subtract(lhs, rhs)
-    if within is not None:
-        difference = scalars.subtract(scalars.absolute(difference), within)
-    scale = scalars.maximum(scalars.absolute(lhs), scalars.absolute(rhs))
-    overshoot = excess = difference
-    if type(difference) is float:
-        excess = scalars.FUNCTIONS["sign"](difference)
-    elif scalars.is_real(scale):
-        overshoot = difference - rtol * scale
-        excess = difference / scale if scale > 0 else scalars.ZERO
-    if given == FALSE:
-        standing = Standing.OUTSIDE
-    elif scalars.at_most(overshoot, scalars.ZERO) == TRUE:
-        standing = Standing.PASSES
-    elif scalars.less(scalars.ZERO, overshoot) == TRUE and given == TRUE:
-        standing = Standing.VIOLATES
-    elif scalars.is_real(overshoot) or overshoot == math.inf:
-        standing = Standing.STRADDLES
-    else:
-        standing = Standing.UNKNOWN
-    return Entry(standing, part, lhs, rhs, excess, overshoot, given == TRUE, within)
-
-
-def _resolved(widened: Entry, coarse: Entry, fine: Entry, wider: Entry) -> Entry:
-    """Decide whether an entry straddles the line by rounding alone.
-
-    `coarse` and `fine` take the constants as exact, at two precisions; `wider` widens them more.
-    """
-    if widened.standing is not Standing.STRADDLES:
-        return widened
-    if not (
-        widened.hypothesis_proved
-        and all(scalars.is_real(e.overshoot) for e in (widened, coarse, fine, wider))
-    ):
-        return widened
-    # Rounding shrinks with precision, and with the constants' width. A jump or a bracket does not.
-    from_arithmetic = _much_narrower(fine, coarse) or fine.standing is not Standing.STRADDLES
-    from_constants = _much_narrower(widened, wider) or _much_narrower(widened, coarse)
-    if from_arithmetic and from_constants:
-        return widened._replace(standing=Standing.PASSES, excess=scalars.ZERO)
-    return widened
-
-
-def _much_narrower(entry: Entry, other: Entry) -> bool:
-    return bool(entry.overshoot.rad() * 16 < other.overshoot.rad())
-
-
-def _judgement(entries: list[Entry] | str) -> Judgement:
-    if isinstance(entries, str):
-        return Judgement(Standing.UNKNOWN, entries)
-    worst = max(entries, key=_interest)
-    judgement = Judgement(
-        worst.standing,
-        part=worst.part,
-        lhs=_middle(worst.lhs),
-        rhs=_middle(worst.rhs),
-        excess=_rank(worst.excess),
-        within=None if worst.within is None else _middle(worst.within),
-        exceeds=worst.hypothesis_proved and scalars.less(scalars.ZERO, worst.excess) == TRUE,
-    )
-    if worst.standing is Standing.UNKNOWN:
-        return replace(judgement, reason="balls meet a pole, or a value that may be NaN")
-    if worst.standing is Standing.STRADDLES:
-        what = "the statement" if worst.hypothesis_proved else "the hypothesis"
-        return replace(judgement, reason=f"balls can neither prove nor disprove {what}")
-    return judgement
-
-
-def _interest(entry: Entry) -> tuple[int, tuple[float, ...]]:
-    sides = _middle(entry.lhs), _middle(entry.rhs)
-    return entry.standing.value, tightness(*sides, _rank(entry.excess))
-
-
-def _middle(ball: Ball) -> float:
-    return 0.0 if scalars.is_real(ball) and ball.contains(0) else float(ball)
-
-
-def _rank(excess: Ball) -> float:
-    middle = _middle(excess)
-    return -math.inf if math.isnan(middle) else middle

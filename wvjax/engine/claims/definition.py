@@ -1,5 +1,6 @@
 """A claim: one `jax.numpy` function, the domains of its variables, and what we expect of it."""
 
+import functools
 import inspect
 import numbers
 from collections.abc import Callable, Mapping
@@ -14,8 +15,9 @@ from jax.extend.core import ClosedJaxpr, jaxpr_as_fun
 
 from wvjax.engine.claims.cases import Case, split_into_cases
 from wvjax.engine.claims.domains import Domain
+from wvjax.engine.claims.mistakes import explain
 from wvjax.engine.claims.statements import Sides, parts_of
-from wvjax.engine.jaxprs.compiling import compile_for
+from wvjax.engine.jaxprs.compiling import Cost, compile_for, cost_of
 from wvjax.numerics.arguments import check_whole
 
 _OPTIONS = ("expect", "rtol", "smooth", "points", "attacks")
@@ -60,7 +62,7 @@ class Claim:
                 lambda row: parts_of(self.function(**case.arguments(row))), return_shape=True
             )(jax.ShapeDtypeStruct((case.dimension,), jnp.float64))
         except (Exception, SystemExit) as problem:
-            raise ValueError(f"{self.name} cannot be traced: {_cause(problem)}") from problem
+            raise ValueError(f"{self.name} cannot be traced: {explain(problem)}") from problem
         return Trace(jaxpr, jax.tree.structure(shapes))
 
 
@@ -70,6 +72,10 @@ class Trace:
 
     jaxpr: ClosedJaxpr
     structure: Any
+
+    @functools.cached_property
+    def cost(self) -> Cost:
+        return cost_of(self.jaxpr.jaxpr)
 
     def __call__(self, row: Array) -> dict[str, Sides]:
         return self.parts(jaxpr_as_fun(self.jaxpr)(row))
@@ -85,14 +91,25 @@ class Trace:
 def claim(*misplaced: Never, **keywords: Any) -> Callable[[Callable[..., Any]], Claim]:
     """Turn a `jax.numpy` function into a claim that `verify` can check.
 
-    A keyword whose value is a domain names a variable. The function returns the pair (lhs, rhs) for
-    lhs ≤ rhs, or `AtMost`, or `Equal`, or a dict of those. The other keywords are options:
+    The function returns the pair (lhs, rhs) for lhs ≤ rhs, or `AtMost`, or `Equal`, or a dict of
+    those. A keyword whose value is a domain names a variable, and the others are options.
 
-    - `expect`: "holds" (the default) or "refuted".
-    - `rtol`: a witness needs lhs − rhs > rtol × max(|lhs|, |rhs|). The default is 1e-9.
-    - `smooth`: a stand-in that also takes a `temperature`. It only steers the attack.
-    - `points`: how many points to draw at effort 1, over all shapes. The default is 131,072.
-    - `attacks`: how many shapes to attack at effort 1, the worst first. The default is all.
+    Args:
+        expect: "holds" (the default) or "refuted".
+        rtol: A witness needs lhs − rhs > rtol × max(|lhs|, |rhs|). The default is 1e-9.
+        smooth: A stand-in that also takes a `temperature`. It only steers the attack.
+        points: How many points to draw at effort 1, over all shapes. The default is 131,072.
+        attacks: How many shapes to attack at effort 1, the worst first. The default is all.
+
+    Returns:
+        A decorator. The claim that it makes can still be called as the function was.
+
+    >>> from wvjax import Real
+    >>> @claim(x=Real(0, 1))
+    ... def parabola(x):
+    ...     return x * (1 - x), 0.25
+    >>> parabola(0.5)
+    (0.25, 0.25)
     """
     if misplaced:
         raise ValueError("claim takes each variable by keyword, as in @claim(x=Real(0, 1))")
@@ -116,13 +133,3 @@ def _check_parameters(name: str, function: Callable[..., Any], variables: list[s
         raise ValueError(
             f"{name} must be a function of ({', '.join(variables)}), but: {problem}"
         ) from None
-
-
-def _cause(problem: BaseException) -> str:
-    if isinstance(problem, jax.errors.JAXTypeError | jax.errors.JAXIndexError):
-        return (
-            "it needs the value of a traced variable. Use jax.numpy for math and NumPy, "
-            "jnp.where for `if`, & and | for `and` and `or`, and Each for sizes"
-        )
-    text = str(problem).strip().split("\n")[0]
-    return text if isinstance(problem, ValueError) else f"{type(problem).__name__}: {text}"

@@ -21,7 +21,7 @@ _NEAR = 16
 def sample(case: Case, count: int, seed: list[int]) -> Iterator[np.ndarray]:
     """Blocks of distinct rows of the domain, about `count` in all. Any stretch mixes the kinds."""
     lo, hi = case.ends
-    if not case.real_columns.any() and math.prod((hi - lo + 1).tolist()) <= count:
+    if is_listed(case, count):
         yield from (rows[case.is_arranged(rows)] for rows in _every_row(lo, hi))
         return
     rng = np.random.default_rng(seed)
@@ -45,6 +45,12 @@ def sample(case: Case, count: int, seed: list[int]) -> Iterator[np.ndarray]:
         keep = np.ones(size, bool)
         keep[special] = sieve.unseen(block[special])
         yield block[keep]
+
+
+def is_listed(case: Case, count: int) -> bool:
+    """Whether `sample` gives every point of the domain."""
+    lo, hi = case.ends
+    return not case.real_columns.any() and math.prod((hi - lo + 1).tolist()) <= count
 
 
 def rounded(case: Case, rows: np.ndarray) -> np.ndarray:

@@ -6,15 +6,21 @@ from dataclasses import KW_ONLY, dataclass
 from fractions import Fraction
 from typing import Any, NamedTuple, TypeAlias
 
-import jax
 import jax.numpy as jnp
-import numpy as np
 from jax import Array
 
 
 @dataclass(frozen=True)
 class AtMost:
-    """lhs ≤ rhs in every entry where the hypothesis `given` is true."""
+    """The statement that lhs ≤ rhs, in every entry where the hypothesis is true.
+
+    Attributes:
+        lhs, rhs: Numbers, or arrays that broadcast together.
+        given: The hypothesis: a truth, or an array of them.
+
+    >>> AtMost(1, 2, given=True)
+    AtMost(lhs=1, rhs=2, given=True)
+    """
 
     lhs: Any
     rhs: Any
@@ -24,9 +30,15 @@ class AtMost:
 
 @dataclass(frozen=True)
 class Equal:
-    """|lhs − rhs| ≤ `within` in every entry where `given` is true.
+    """The statement that |lhs − rhs| ≤ `within`, in every entry where the hypothesis is true.
 
-    A limit is an `Equal` whose `within` is the rate at which the distance must shrink.
+    Attributes:
+        lhs, rhs: Numbers, or arrays that broadcast together.
+        within: The distance allowed. For a limit, it is the rate at which the distance must shrink.
+        given: The hypothesis: a truth, or an array of them.
+
+    >>> Equal(1, 1.25, within=0.5)
+    Equal(lhs=1, rhs=1.25, within=0.5, given=True)
     """
 
     lhs: Any
@@ -115,55 +127,6 @@ def tightness(lhs: float, rhs: float, excess: float) -> tuple[float, ...]:
     return excess, lhs - rhs if excess == -1 and lhs < rhs else 0
 
 
-class Score(NamedTuple):
-    """One point's standing in floats, over the entries whose hypothesis is met."""
-
-    excess: Any  # The greatest (lhs − rhs) / max(|lhs|, |rhs|); −∞ if no hypothesis is met.
-    difference: Any  # The greatest lhs − rhs.
-    is_nan: Any
-    met: Any  # For each part, whether any entry met its hypothesis.
-
-
-@jax.jit
-def score(parts: Mapping[str, Sides]) -> Score:
-    excess, difference, is_nan = (
-        jnp.concatenate(entries)
-        for entries in zip(*map(_entry_scores, parts.values()), strict=True)
-    )
-    met = jnp.stack([sides.given.any() for sides in parts.values()])
-    return Score(excess.max(), difference.max(), is_nan.any(), met)
-
-
-def worst_entry(parts: Mapping[str, Sides]) -> tuple[str, float, float, float | None]:
-    """The part, lhs, rhs and within of the entry that `score` reports, for concrete sides."""
-    excess = {name: np.asarray(jax.jit(_entry_scores)(sides)[0]) for name, sides in parts.items()}
-    name = max(excess, key=lambda name: float(excess[name].max()))
-    entry = excess[name].argmax()
-    lhs, rhs, _, within = jax.device_get(parts[name])
-    return (
-        name,
-        float(lhs[entry]),
-        float(rhs[entry]),
-        None if within is None else float(within[entry]),
-    )
-
-
-def _entry_scores(sides: Sides) -> tuple[Array, Array, Array]:
-    lhs, rhs, given, within = sides
-    is_nan = jnp.isnan(lhs) | jnp.isnan(rhs)
-    infinite = jnp.isinf(lhs) | jnp.isinf(rhs)
-    difference = jnp.where(infinite & (lhs == rhs), 0, lhs - rhs)
-    if within is not None:
-        is_nan |= jnp.isnan(within)
-        difference = jnp.where(within == jnp.inf, -jnp.inf, jnp.abs(difference) - within)
-    scale = jnp.maximum(jnp.abs(lhs), jnp.abs(rhs))
-    # Against an infinite side, or between two zeros, only the sign is left.
-    ordinary = given & (scale > 0) & ~infinite & ~is_nan & jnp.isfinite(difference)
-    ratio = jnp.where(ordinary, difference, 0) / jnp.where(ordinary, scale, 1)
-    excess = jnp.where(ordinary, ratio.clip(-1e300), jnp.sign(difference))
-    counted = given & ~is_nan
-    return (
-        jnp.where(counted, excess, -jnp.inf),
-        jnp.where(counted, difference, -jnp.inf),
-        given & is_nan,
-    )
+def digits_to_show(excess: float) -> int:
+    """Enough significant digits to tell two sides apart, given their relative difference."""
+    return min(17, max(6, 2 - int(math.log10(min(abs(excess), 1) or 1))))

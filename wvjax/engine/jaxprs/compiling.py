@@ -9,12 +9,21 @@ from typing import Any, NamedTuple
 import jax
 from jax.extend.core import Jaxpr, JaxprEqn, jaxprs_in_params
 
-# Below this many operations in all, XLA's optimiser takes longer than it saves.
-_WORTH_OPTIMISING = 2e9
 # Updates are applied one at a time, each after a check of its index, and never in vector lanes.
 _SCATTERING = 8
-# The older emitters compile faster, where a release of XLA still has them.
-_QUICK = {"xla_backend_optimization_level": 0, "xla_cpu_use_fusion_emitters": False}
+# These become loops when they are lowered, of about so many operations for an entry.
+_ITERATED = {"regularized_incomplete_beta": 4000, "igamma": 2000, "igammac": 2000, "lgamma": 40}
+# How many passes a `while` loop is taken to make.
+_PASSES = 16
+# On a CPU, the older emitters compile faster, where a release of XLA still has them, and so does
+# a module that is not split for several threads.
+_LEAN = {"xla_cpu_use_fusion_emitters": False, "xla_cpu_parallel_codegen_split_count": 1}
+# Options for an executable that will do less than so many operations in all. Light optimisation
+# takes twice as long as none and runs in a third of the time, and XLA's default gains a bit more.
+_EFFORTS = {
+    2e8: {**_LEAN, "xla_backend_optimization_level": 0},
+    1e10: {**_LEAN, "xla_backend_optimization_level": 1, "xla_llvm_disable_expensive_passes": True},
+}
 
 
 class Cost(NamedTuple):
@@ -23,13 +32,14 @@ class Cost(NamedTuple):
 
 
 def cost_of(jaxpr: Jaxpr) -> Cost:
-    """Count the operations on numbers in one evaluation, taking a `while` loop as one pass."""
+    """Count the operations on numbers in one evaluation, guessing at the length of a loop."""
     operations, largest = 1, 1
     for equation in jaxpr.eqns:
         size = sum(math.prod(_shape(out)) for out in equation.outvars)
         operations, largest = operations + _work(equation, size), max(largest, size)
         for inner in map(cost_of, jaxprs_in_params(equation.params)):
-            operations += inner.operations * equation.params.get("length", 1)
+            passes = _PASSES if equation.primitive.name == "while" else 1
+            operations += inner.operations * equation.params.get("length", passes)
             largest = max(largest, inner.largest_array)
     return Cost(operations, largest)
 
@@ -37,6 +47,10 @@ def cost_of(jaxpr: Jaxpr) -> Cost:
 def _work(equation: JaxprEqn, size: int) -> int:
     """One operation for each of the `size` entries of the result, unless an entry takes many."""
     name, params = equation.primitive.name, equation.params
+    if "operations" in params:  # A kernel that is opaque until it is lowered states its own cost.
+        return int(params["operations"])
+    if name in _ITERATED:
+        return size * _ITERATED[name]
     if name == "dot_general":
         summed = params["dimension_numbers"][0][0]
         return size * math.prod(_shape(equation.invars[0])[axis] for axis in summed)
@@ -75,8 +89,13 @@ def over_rows(function: Callable[[Any], Any], jaxpr: Jaxpr) -> Callable[[Any], A
 
 def compile_for(operations: float, function: Callable[..., Any], *arguments: Any) -> Any:
     """An executable for arguments like these, which will do about `operations` in all its calls."""
-    options = _quick_options() if operations < _WORTH_OPTIMISING else None
-    return jax.jit(function).lower(*arguments).compile(options)
+    lowered = jax.jit(function).lower(*arguments)
+    options = next((options for most, options in _EFFORTS.items() if operations < most), None)
+    if options is None or jax.default_backend() != "cpu":
+        return lowered.compile()
+    with contextlib.suppress(jax.errors.JaxRuntimeError):
+        return lowered.compile(options)
+    return lowered.compile({name: x for name, x in options.items() if _is_accepted(name, x)})
 
 
 @contextlib.contextmanager
@@ -90,13 +109,9 @@ def failures_as_bad_input(name: str) -> Iterator[None]:
 
 
 @functools.cache
-def _quick_options() -> dict[str, Any]:
-    def accepted(name: str, value: Any) -> bool:
-        try:
-            jax.jit(lambda: 0).lower().compile({name: value})
-        except jax.errors.JaxRuntimeError:
-            return False
-        return True
-
-    on_cpu = jax.default_backend() == "cpu"
-    return {name: value for name, value in _QUICK.items() if on_cpu and accepted(name, value)}
+def _is_accepted(option: str, value: Any) -> bool:
+    try:
+        jax.jit(lambda: 0).lower().compile({option: value})
+    except jax.errors.JaxRuntimeError:
+        return False
+    return True

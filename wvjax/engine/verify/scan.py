@@ -1,49 +1,52 @@
 """Evaluate a claim on one case in floats, and keep what deserves a closer look."""
 
 from dataclasses import dataclass, field
+from typing import Any
 
 import jax
-import jax.numpy as jnp
 import numpy as np
-from jax import Array
+from jax.extend.core import jaxpr_as_fun
 
 from wvjax.engine.claims.definition import Trace
-from wvjax.engine.claims.statements import Score, score
-from wvjax.engine.jaxprs.compiling import compile_for, cost_of, over_rows
+from wvjax.engine.claims.statements import Sides
+from wvjax.engine.jaxprs.compiling import compile_for, over_rows
+from wvjax.engine.verify.scores import Score, score
 
 WORST = 64
 _LONG_SCAN = 2**18
-_SMALL_CLAIM = 5000
 _CHUNK_OPERATIONS = 2**23
 _CHUNK_NUMBERS = 2**22
+_SCORED_NUMBERS = 2**17
 _CANDIDATE_NUMBERS = 2**20
 
 
 class Scorer:
-    """Scores any number of rows with one executable, in chunks of bounded memory."""
+    """Evaluates any number of rows with one executable, in chunks of bounded memory."""
 
-    def __init__(self, trace: Trace, dimension: int, count: int) -> None:
-        cost = cost_of(trace.jaxpr.jaxpr)
-        affordable = min(_CHUNK_NUMBERS // cost.largest_array, _CHUNK_OPERATIONS // cost.operations)
+    def __init__(self, trace: Trace, count: int) -> None:
+        self.trace = trace
+        operations, largest_array = trace.cost
+        affordable = min(_CHUNK_NUMBERS // largest_array, _CHUNK_OPERATIONS // operations)
         # A long scan wants few calls; a short one and the attack want little padding.
-        self.chunk = max(1, min(4096 if count >= _LONG_SCAN else 1024, affordable))
-
-        def packed(row: Array) -> Array:
-            # One array, since each result that comes back to the host costs as much as a chunk.
-            excess, difference, is_nan, met = score(trace(row))
-            return jnp.concatenate([jnp.stack([excess, difference, is_nan]), met], dtype=float)
-
-        # A small claim compiles so fast that optimising it pays whenever its points are many.
-        work = max(cost.operations, _SMALL_CLAIM) * count
-        rows = jax.ShapeDtypeStruct((self.chunk, dimension), np.float64)
-        self._executable = compile_for(work, over_rows(packed, trace.jaxpr.jaxpr), rows)
+        self.chunk = max(1, min(4096 if count >= _LONG_SCAN else 1024, count, affordable))
+        avals: list[Any] = [*trace.jaxpr.in_avals, *trace.jaxpr.out_avals]
+        numbers = self.chunk * sum(aval.size for aval in avals)
+        self._scored_together = self.chunk * max(1, _SCORED_NUMBERS // numbers)
+        rows = jax.ShapeDtypeStruct((self.chunk, *avals[0].shape), np.float64)
+        on_rows = over_rows(jaxpr_as_fun(trace.jaxpr), trace.jaxpr.jaxpr)
+        self._executable = compile_for(operations * count, on_rows, rows)
 
     def __call__(self, rows: np.ndarray) -> Score:
+        step = self._scored_together
+        pieces = [score(self.sides(rows[i : i + step])) for i in range(0, len(rows), step)]
+        return Score(*map(np.concatenate, zip(*pieces, strict=True)))
+
+    def sides(self, rows: np.ndarray) -> dict[str, Sides]:
+        """Each part's sides, with a row for each of `rows` and a column for each entry."""
         padded = np.concatenate([rows, rows[:1].repeat(-len(rows) % self.chunk, axis=0)])
-        chunks = np.split(padded, len(padded) // self.chunk)
-        table = np.concatenate([np.asarray(self._executable(chunk)) for chunk in chunks])
-        excess, difference, is_nan, *met = table[: len(rows)].T
-        return Score(excess, difference, is_nan > 0, np.transpose(met) > 0)
+        chunks = map(self._executable, np.split(padded, len(padded) // self.chunk))
+        leaves = zip(*chunks, strict=True)
+        return self.trace.parts([np.concatenate(leaf)[: len(rows)] for leaf in leaves])
 
 
 @dataclass
@@ -57,6 +60,8 @@ class Ranking:
     def offer(self, rows: np.ndarray, scores: Score, eligible: np.ndarray) -> None:
         bar = self.excess[-1] if len(self.excess) == WORST else -np.inf
         chosen = eligible & (scores.excess >= bar) & (scores.excess > -np.inf)
+        if bar > -np.inf:
+            chosen &= (scores.excess > bar) | (scores.difference > self.difference[-1])
         if not chosen.any():
             return
         excess = np.concatenate([self.excess, scores.excess[chosen]])
@@ -76,10 +81,14 @@ class FloatFindings:
         self.worst = Ranking(nothing)
         # Equality at a degenerate point would crowd out every start from which an attack can climb.
         self.worst_with_slack = Ranking(nothing)
+        self.scanned = 0
         self.passed = 0
+        # For each part, how many scanned rows met its hypothesis, and whether any row at all did.
+        self.times_met = np.zeros(parts, int)
         self.met = np.zeros(parts, bool)
         self.nan_count = 0
         self.nan_rows = nothing
+        # Scanned rows that fail or are NaN. They count only once balls have cleared them.
         self.candidate_count = 0
         self.candidates = nothing
         self.candidate_excess = np.empty(0)
@@ -88,12 +97,14 @@ class FloatFindings:
 
     def add(self, rows: np.ndarray, scores: Score) -> None:
         """Count scanned rows, which must be distinct from all counted before."""
-        failing = scores.excess > self._rtol
-        self.passed += int((scores.met.any(axis=1) & ~failing & ~scores.is_nan).sum())
-        self.candidate_count += int(failing.sum())
-        if failing.any() and self.candidates.size < _CANDIDATE_NUMBERS:
-            self.candidates = np.concatenate([self.candidates, rows[failing]])
-            self.candidate_excess = np.concatenate([self.candidate_excess, scores.excess[failing]])
+        suspect = (scores.excess > self._rtol) | scores.is_nan
+        self.scanned += len(rows)
+        self.times_met += scores.met.sum(axis=0)
+        self.passed += int((scores.met.any(axis=1) & ~suspect).sum())
+        self.candidate_count += int(suspect.sum())
+        if suspect.any() and self.candidates.size < _CANDIDATE_NUMBERS:
+            self.candidates = np.concatenate([self.candidates, rows[suspect]])
+            self.candidate_excess = np.concatenate([self.candidate_excess, scores.excess[suspect]])
         self.note_slack(rows, scores)
         self._rank(rows, scores)
 
@@ -108,6 +119,6 @@ class FloatFindings:
     def _rank(self, rows: np.ndarray, scores: Score) -> None:
         self.met |= scores.met.any(axis=0)
         self.nan_count += int(scores.is_nan.sum())
-        if scores.is_nan.any():
-            self.nan_rows = np.concatenate([self.nan_rows, rows[scores.is_nan]])[:WORST]
+        if scores.is_nan.any() and self.nan_rows.size < _CANDIDATE_NUMBERS:
+            self.nan_rows = np.concatenate([self.nan_rows, rows[scores.is_nan]])
         self.worst.offer(rows, scores, np.ones(len(rows), bool))

@@ -2,7 +2,6 @@
 
 import math
 import numbers
-import zlib
 from collections.abc import Callable, Iterator, Sequence
 
 import jax
@@ -12,9 +11,10 @@ from wvjax.engine.balls.interpreter import Budget
 from wvjax.engine.claims.cases import split_into_cases
 from wvjax.engine.claims.definition import Claim
 from wvjax.engine.jaxprs.compiling import failures_as_bad_input
-from wvjax.engine.verdicts import Verdicts, describe
-from wvjax.engine.verify.evidence import Evidence, tightness_of
-from wvjax.engine.verify.results import Result
+from wvjax.engine.verdicts import Verdicts
+from wvjax.engine.verify.concluding import conclude
+from wvjax.engine.verify.evidence import Evidence
+from wvjax.engine.verify.results import Result, keep_claim
 from wvjax.engine.verify.scan import WORST
 from wvjax.numerics.arguments import check_whole
 from wvjax.progress import progress_bar
@@ -23,6 +23,10 @@ from wvjax.progress import progress_bar
 # they pass. Each takes about a microsecond.
 _CONFIRMING = 4e6
 _AUDITING = 4e5
+# The same, for explaining why floats and balls differ.
+_COMPARING = 2e5
+# If floats were wrong anywhere, this share of `_CONFIRMING` goes to more of the points they pass.
+_FURTHER_SHARE = 0.2
 _FIRST = 256
 _FEWEST_POINTS = 16
 
@@ -47,7 +51,7 @@ def verify_claims(
     results = {}
     with progress_bar("Verifying", len(claims), show=progress) as advance:
         for claim, result in runner(claims, int(seed), effort):
-            results[claim] = result
+            results[claim] = keep_claim(result, claim)
             advance(1)
     return Verdicts(results[claim] for claim in claims)
 
@@ -59,19 +63,19 @@ def _verify(claim: Claim, seed: int, effort: float) -> Result:
     gathered: list[Evidence] = []
     # The smallest case comes first: its witnesses are the cheapest to confirm, and to understand.
     for number, case in enumerate(cases):
-        evidence = Evidence(claim, case, count, [seed, zlib.crc32(claim.name.encode()), number])
+        evidence = Evidence(claim, case, count, [seed, number], _COMPARING / len(cases))
         gathered.append(evidence)
         evidence.scan()
         evidence.confirm(confirming)
         if evidence.witness:
-            return _result(claim, gathered)
+            return conclude(claim, gathered)
     for evidence in _to_attack(claim, gathered, effort):
         evidence.attack()
         evidence.confirm(confirming)
         if evidence.witness:
-            return _result(claim, gathered)
-    _audit(gathered, _AUDITING * max(1, effort), confirming)
-    return _result(claim, gathered)
+            return conclude(claim, gathered)
+    _audit(gathered, _AUDITING * max(1, effort), confirming * _FURTHER_SHARE)
+    return conclude(claim, gathered)
 
 
 def _to_attack(claim: Claim, gathered: list[Evidence], effort: float) -> list[Evidence]:
@@ -99,70 +103,3 @@ def _audit(gathered: list[Evidence], operations: float, if_floats_erred: float) 
             evidence.audit_the_rest(Budget(if_floats_erred))
         if evidence.witness:
             return
-
-
-def _result(claim: Claim, gathered: list[Evidence]) -> Result:
-    points = sum(evidence.points for evidence in gathered)
-    unexamined = sum(evidence.unexamined for evidence in gathered)
-    if witness := next((e.witness for e in gathered if e.witness), None):
-        return Result(
-            claim.name,
-            "refuted",
-            claim.expect,
-            max(points, 1),
-            witness.point,
-            witness,
-            unexamined,
-            "",
-        )
-    places = [evidence.tightest for evidence in gathered if evidence.tightest]
-    if not places:
-        worst = max(
-            gathered, key=lambda evidence: evidence.floats.worst.excess.max(initial=-np.inf)
-        )
-        places = list(filter(None, [worst.tightest_in_floats()]))
-    doubt = _doubt(gathered, points)
-    return Result(
-        claim.name,
-        "undecided" if doubt else "holds",
-        claim.expect,
-        points,
-        None,
-        max(places, key=tightness_of, default=None),
-        unexamined,
-        doubt or "; ".join(_remarks(gathered, unexamined)),
-    )
-
-
-def _doubt(gathered: list[Evidence], points: int) -> str:
-    """Why the claim cannot be said to hold, if it cannot."""
-    for evidence in gathered:
-        if evidence.floats.nan_count:
-            point = evidence.case.point(evidence.floats.nan_rows[0])
-            return f"a side is NaN at {describe(point, exactly=True)}"
-    if doubt := next((evidence.doubt for evidence in gathered if evidence.doubt), ""):
-        return doubt
-    parts = {part for evidence in gathered for part in evidence.parts}
-    met = {e.parts[i] for e in gathered for i in np.flatnonzero(e.floats.met)}
-    if not points:
-        return "no point met the hypotheses"
-    if parts - met:
-        return f"no point met the hypothesis of part {min(parts - met)!r}"
-    return ""
-
-
-def _remarks(gathered: list[Evidence], unexamined: int) -> list[str]:
-    remarks = list(dict.fromkeys(evidence.remark for evidence in gathered if evidence.remark))
-    if empty := [e.case for e in gathered if not (e.points or e.unexamined)]:
-        remarks.append(
-            f"no point met the hypotheses in {len(empty)} of {len(gathered)} shapes, "
-            f"such as {describe(empty[0].shape())}"
-        )
-    if excess := max(evidence.slight_excess for evidence in gathered):
-        remarks.append(f"lhs exceeds rhs by a relative {excess:.2g}, which is within rtol")
-    if unexamined:
-        remarks.append(
-            f"{unexamined:,} points that fail in floats were not examined, and are not counted; "
-            "all that were examined failed by rounding alone"
-        )
-    return remarks
