@@ -56,7 +56,7 @@ def goals_of(trace: Trace, region: Region) -> Iterator[Goal]:
 
 
 def in_bands(goal: Goal, roots: np.ndarray, column: int) -> tuple[Goal, np.ndarray] | None:
-    """The goal with one more column, which holds a difference that is squared under a root.
+    """The goal with one more column, which holds a difference that may be 0 under a root.
 
     √kl(p, q) has a crease along p = q, and square boxes on it must be as narrow as the tolerance.
     A box that also confines p − q to a band can be long.
@@ -65,12 +65,7 @@ def in_bands(goal: Goal, roots: np.ndarray, column: int) -> tuple[Goal, np.ndarr
     if crease is None:
         return None
     band = graph.variable(column, crease.facts)
-    confined = graph.make("restricted", crease, band)
-
-    def confine(old: Node, new: Node) -> Node:
-        is_size = old.operation in ("square", "absolute") and old.inputs[0] is crease
-        return graph.make(old.operation, confined) if is_size else new
-
+    excess = graph.substitute(goal.excess, {crease: graph.make("restricted", crease, band)})
     in_band = graph.make("opposite", graph.make("unequal", crease, band))
     given = graph.make("both", goal.given, in_band)
     low, high = crease.facts[:2]
@@ -79,19 +74,19 @@ def in_bands(goal: Goal, roots: np.ndarray, column: int) -> tuple[Goal, np.ndarr
     boxes = np.zeros((len(roots), len(edges) - 1, 2, column + 1))
     boxes[..., : roots.shape[2]] = roots[:, None]
     boxes[..., column] = np.stack([edges[:-1], edges[1:]], axis=1)
-    banded = goal._replace(excess=graph.rebuild(goal.excess, confine), given=given)
+    banded = goal._replace(excess=excess, given=given)
     return banded, boxes.reshape(-1, 2, column + 1)
 
 
 def _crease(excess: Node, graph: Graph) -> Node | None:
-    roots = [node for node in ancestry([excess]) if node.operation == "sqrt"]
-    for node in ancestry(roots):
-        if node.operation == "square":
-            (x,) = node.inputs
-            reals = [
-                v for v in ancestry([x]) if v.operation == "variable" and not graph.is_whole(v)
-            ]
+    """A function of several variables that a square, an `abs` or a hypothesis folds at 0."""
+    steep = [node for node in ancestry([excess]) if node.operation in ("sqrt", "log")]
+    for node in ancestry(node for node in steep if node.inputs[0].facts.low <= 0):
+        if node.operation in ("square", "absolute", "restricted"):
+            x = node if node.operation == "restricted" else node.inputs[0]
+            variables = [v for v in ancestry([x]) if v.operation == "variable"]
+            is_curve = sum(not graph.is_whole(v) for v in variables) > 1
             low, high = x.facts[:2]
-            if len(reals) > 1 and x.facts.defined and -math.inf < low < 0 < high < math.inf:
+            if is_curve and x.facts.defined and -math.inf < low <= 0 <= high < math.inf:
                 return x
     return None
