@@ -49,6 +49,22 @@ def test_a_file_of_claims_is_certified(capsys, tmp_path):
     assert "lhs ≤ rhs + 1e-06" in capsys.readouterr().out
 
 
+def test_an_interrupted_proof_is_shown_and_ends_in_status_130(capsys, monkeypatch):
+    def interrupt(*_, **__):
+        raise KeyboardInterrupt
+
+    monkeypatch.setattr("wvjax.engine.certify.certification.verify_claims", interrupt)
+    assert main(["certify", "footnote_6"]) == 130
+    assert "it was interrupted" in capsys.readouterr().out
+
+
+def test_an_oversized_certificate_is_rejected_unread(capsys, monkeypatch, tmp_path):
+    monkeypatch.setattr("wvjax.cli.certify._LARGEST_FILE", 2**20)
+    (tmp_path / "large.json").write_bytes(b" " * 2**21)
+    assert main(["certify", "--check", str(tmp_path / "large.json")]) == 1
+    assert "larger than 1 MiB" in capsys.readouterr().out
+
+
 @pytest.mark.parametrize(
     ("command", "message"),
     [

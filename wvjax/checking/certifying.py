@@ -82,14 +82,22 @@ def certify(
     """Verify claims, and then prove lhs ≤ rhs + tol over their whole domains.
 
     Args:
-        claims: A claim or a name in the catalogue, which gives one result; or several, which give
-            a tuple of results. The default is the catalogue's claims that are known to close.
+        claims: A claim or a name in the catalogue, or several. The default is the catalogue's
+            claims that are known to close.
         tol: An absolute tolerance. An `Equal` is proved to `within` + tol.
         n: Cover only vectors of at most this length.
-        seconds, max_boxes: Limits for each claim. Reaching one, or an interrupt, gives "undecided".
+        seconds: A time limit for covering each claim, which starts after `verify` has finished.
+            Reaching a limit, or an interrupt, gives "undecided".
+        max_boxes: A limit on the boxes for each claim.
         progress: Whether to show a progress bar in a terminal or a notebook.
 
-    Read a result's `left_out`: it names whatever the proof does not cover.
+    Returns:
+        A `Certification` for one claim, or a tuple of them for several. Either is true only if
+        every verdict is "certified". Read `left_out`, which names whatever was not covered.
+
+    >>> from wvjax import Integer, claim
+    >>> certify(claim(n=Integer(1, 20))(lambda n: (n * n, 3.0**n))).verdict
+    'certified'
     """
     # Ball arithmetic is slow to import.
     from wvjax.engine.certify.certification import Certification, certify_claim, unproved

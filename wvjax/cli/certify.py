@@ -18,7 +18,7 @@ from wvjax.engine.certify.covering import INTERRUPTED
 from wvjax.engine.verdicts import Verdict
 from wvjax.progress import progress_bar
 
-# The certificate for n = 12, with a million boxes, takes about a thousandth of this.
+# A box takes less than a byte, so this holds far more boxes than the checker could ever replay.
 _LARGEST_FILE = 2**27
 
 

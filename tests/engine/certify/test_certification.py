@@ -1,6 +1,7 @@
 import dataclasses
 import json
 import math
+import types
 
 import jax
 import jax.numpy as jnp
@@ -12,7 +13,8 @@ from wvjax import AtMost, Each, Equal, Integer, Real, Vector, claim
 from wvjax.catalogue.appendix import kearns_saul
 from wvjax.catalogue.frequentist import footnote_6
 from wvjax.checking.certifying import certify, kearns_saul_as_printed
-from wvjax.engine.certify import boxes, certification
+from wvjax.engine.certify import boxes, certification, covering
+from wvjax.engine.jaxprs.walk import UndecidableError
 from wvjax.engine.verify.results import Result
 
 UNIT = Real(0, 1)
@@ -34,6 +36,50 @@ def test_verify_runs_first():
     result = attempt(lambda x: (x, 1 - 1e-8))
     assert (result.verdict, result.boxes) == ("refuted", 0)
     assert result.witness["x"] > 1 - 1e-8
+
+
+def test_the_record_repeats_a_proved_excess_and_states_the_claim():
+    @claim(x=UNIT, points=64, attacks=0)
+    def nearly(x):
+        return x + x * 2.0**-40, x
+
+    result = certify(nearly)
+    assert result.verdict == "certified"
+    assert "without a tolerance it is false" in result.details()[1]
+    record = json.loads(json.dumps(result.to_dict(), allow_nan=False))
+    assert record["source"].endswith("def nearly(x):\n    return x + x * 2.0**-40, x\n")
+    assert record["domain"] == {"x": repr(UNIT)}
+    assert record["versions"]["jax"] == jax.__version__
+    assert jax.__version__ in record["assumed"][0]
+
+
+def test_the_time_limit_starts_after_verify(monkeypatch):
+    clock = types.SimpleNamespace(now=0, monotonic=lambda: clock.now)
+
+    def slow_scan(*_, **__):
+        clock.now += 100
+        return [Result("", "holds", "holds", 1, None, None, 0, "")]
+
+    monkeypatch.setattr(covering, "time", clock)
+    monkeypatch.setattr(certification, "verify_claims", slow_scan)
+    assert certify(claim(x=UNIT)(lambda x: (x * x, 1)), seconds=10)
+
+
+@pytest.mark.parametrize("platform", ["gpu", "tpu"])
+def test_without_a_cpu_only_a_gpu_is_trusted(monkeypatch, platform):
+    device = types.SimpleNamespace(platform=platform)
+
+    def devices(backend=None):
+        if backend:
+            raise RuntimeError(f"Unknown backend {backend}")
+        return [device]
+
+    monkeypatch.setattr(jax, "devices", devices)
+    if platform == "gpu":
+        assert covering.proving_device() is device
+    else:
+        with pytest.raises(UndecidableError, match="add cpu to JAX_PLATFORMS"):
+            covering.proving_device()
 
 
 @pytest.mark.usefixtures("unverified")
@@ -128,6 +174,11 @@ class TestIntervalsAlone:
         assert "0.499999" in lemma.left_out[0]
         namesake = dataclasses.replace(claim(x=UNIT)(lambda x: (x, 1)), name="lemma_4")
         assert certify(namesake).left_out == ()
+
+    def test_a_restated_function_is_named(self):
+        result = certify("kearns_saul", max_boxes=2)
+        assert "def kearns_saul_as_printed" in result.restated
+        assert any("restated" in line for line in result.details())
 
     def test_a_limit_or_an_interrupt_gives_undecided(self, monkeypatch):
         tight = claim(x=UNIT)(lambda x: Equal(jnp.exp(x) * jnp.exp(-x), 1))

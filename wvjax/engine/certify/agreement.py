@@ -10,6 +10,7 @@ import jax
 import numpy as np
 
 from wvjax.engine.balls import scalars
+from wvjax.engine.balls.interpreter import Budget
 from wvjax.engine.certify.goals import Goal
 from wvjax.engine.certify.points import excesses_at
 from wvjax.engine.certify.regions import Region
@@ -20,11 +21,13 @@ from wvjax.engine.intervals.evaluation import Program
 from wvjax.engine.jaxprs.compiling import compile_for, over_rows
 from wvjax.engine.jaxprs.walk import UndecidableError
 from wvjax.engine.verdicts import describe
+from wvjax.engine.verify.comparing import unexplained
 
 _POINTS = 128
 _SUSPECTS = 4  # By each measure of the difference.
 _ROUNDING = 2.0**-30
 _BITS = 512
+_OPERATIONS = 2e6
 
 
 class Agreement:
@@ -84,4 +87,5 @@ class Agreement:
             return "the hypothesis has one truth in intervals and the other in balls"
         if ball.given == scalars.TRUE and (ball.low > high or ball.high < low):
             return f"lhs − rhs is {ball.low:.9g} in balls and {low:.9g} to {high:.9g} in intervals"
-        return ""
+        floats = jax.tree.map(lambda side: side[i : i + 1], self._floats)
+        return unexplained(self._rows[i], floats, self._exact, self._plain, Budget(_OPERATIONS))

@@ -16,6 +16,7 @@ from wvjax.engine.claims.definition import Claim
 from wvjax.engine.claims.domains import is_rounded
 from wvjax.engine.claims.exact_form import ASSUMED
 from wvjax.engine.verdicts import Heading, Verdict, describe
+from wvjax.engine.verify.results import Result
 from wvjax.engine.verify.verification import verify_claims
 
 _PACKAGES = ("wvjax", "jax", "jaxlib", "numpy", "python-flint")
@@ -36,7 +37,7 @@ class Certification(Verdict):
         witness: The value of each variable, if the claim was refuted.
         left_out: Sentences that name everything that the proof does not cover.
         reason: Why the verdict is "undecided".
-        remarks: What `verify` noted, such as a place where lhs is proved to exceed rhs slightly.
+        remarks: Sentences that qualify the verdict: a slight excess of lhs that `verify` proved.
         source: The text of the claim's function, without those that it calls, if Python has it.
         restated: The text of the function that was covered in its place, if any.
         domain: Each variable's domain, as text.
@@ -105,12 +106,12 @@ def certify_claim(
     prover = Prover(claim, scope, threshold, limits)
     try:
         (verified,) = verify_claims([claim], seed=0, effort=1, progress=progress)
+        result = replace(result, remarks=_excess_in(verified))
         if verified.verdict != "holds":
             reason = verified.reason if verified.witness is None else ""
             return replace(
                 result, verdict=verified.verdict, witness=verified.witness, reason=reason
             )
-        result = replace(result, remarks=(verified.reason,) if verified.reason else ())
         outcome = prover.prove(progress=progress)
     except KeyboardInterrupt:
         return replace(result, reason=INTERRUPTED, boxes=limits.examined)
@@ -126,6 +127,17 @@ def certify_claim(
         left_out=outcome.left_out,
         reason=outcome.reason,
         assumed=_assumptions() if outcome.upper < math.inf else (),
+    )
+
+
+def _excess_in(verified: Result) -> tuple[str, ...]:
+    """A tolerance may forgive what balls proved, but the claim as it stands is then false."""
+    if (place := verified.excess) is None or verified.witness is not None:
+        return ()
+    part = f" in part {place.part!r}" if place.part else ""
+    return (
+        f"without a tolerance it is false: lhs exceeds rhs by a relative {place.excess:.2g} "
+        f"at {describe(place.point, exactly=True)}{part}",
     )
 
 
