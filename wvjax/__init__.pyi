@@ -2,6 +2,7 @@ from . import bounds as bounds
 from . import numerics as numerics
 from . import pacbayes as pacbayes
 from .checking.certifying import certify as certify
+from .checking.proving import prove as prove
 from .checking.verifying import verify as verify
 from .conjecture.gap_certifier import GapCertification as GapCertification
 from .conjecture.gap_certifier import certify_gap as certify_gap
@@ -17,6 +18,7 @@ from .engine.claims.domains import Simplex as Simplex
 from .engine.claims.domains import Vector as Vector
 from .engine.claims.statements import AtMost as AtMost
 from .engine.claims.statements import Equal as Equal
+from .engine.prove.results import Proof as Proof
 from .engine.search.maximum import Maximum as Maximum
 from .engine.search.searching import search as search
 from .engine.verdicts import Verdicts as Verdicts

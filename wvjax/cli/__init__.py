@@ -32,6 +32,7 @@ app = App(
 _COMMANDS = {
     "verify": ("[CLAIMS...] [OPTIONS]", "Look for a counterexample to each claim."),
     "certify": ("[CLAIMS...] [OPTIONS]", "Prove claims to a tolerance, over a whole box."),
+    "prove": ("[CLAIMS... | gap] [OPTIONS]", "Prove inequalities, or the gap, with no tolerance."),
     "error": ("COMPETENCES... [OPTIONS]", "Show one committee's exact error beside every bound."),
     "search": ("gap --n INT... [OPTIONS]", "Find where the linear weights lose most."),
     "sweep": ("SPECIFICATION [OPTIONS]", "Evaluate quantities over a grid, into a store."),
