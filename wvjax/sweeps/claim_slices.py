@@ -13,6 +13,7 @@ from wvjax.engine.balls.interpreter import Budget
 from wvjax.engine.balls.judge import Judge, Standing
 from wvjax.engine.claims.cases import Case, Variable, split_into_cases
 from wvjax.engine.claims.definition import Claim
+from wvjax.engine.claims.points import case_at, row_at
 from wvjax.engine.jaxprs.compiling import compile_for, cost_of, failures_as_bad_input, over_rows
 from wvjax.engine.verdicts import describe
 from wvjax.sweeps.claims import Margin, across, margin_of, without_overflow
@@ -75,7 +76,7 @@ def picture_of(claim: Claim, point: Mapping[str, Any] | None, part: str | None =
     The parts come in order of their slack at `point`, but for `part`, which comes first.
     """
     cases = split_into_cases(claim.domains)
-    case = cases[0] if point is None else _case_at(claim, cases, point)
+    case = cases[0 if point is None else case_at(cases, point)]
     with jax.enable_x64(True), failures_as_bad_input(claim.name):
         if not _free(case):
             return _over_cases(claim, cases, case, point, part)
@@ -89,7 +90,7 @@ class _Slicer:
         self._claim, self._case, self._is_marked = claim, case, point is not None
         self._trace = claim.trace(case)
         self._cost = cost_of(self._trace.jaxpr.jaxpr)
-        self.row = _centre(case) if point is None else _row_at(case, point)
+        self.row = _centre(case) if point is None else row_at(case, point)
 
     def picture(self, first: str | None) -> Picture:
         free = _free(self._case)
@@ -275,21 +276,6 @@ def _in_turn(case: Case) -> Iterator[_Coordinate]:
             length = math.prod(variable.shape)
             if entry < length and not (variable.on_simplex and length == 1):
                 yield _Coordinate(variable, entry)
-
-
-def _case_at(claim: Claim, cases: list[Case], point: Mapping[str, Any]) -> Case:
-    def matches(case: Case) -> bool:
-        same = (point[k] is x or np.array_equal(point[k], x) for k, x in case.static.items())
-        return all(same) and all(np.shape(point[v.name]) == v.shape for v in case.variables)
-
-    found = next(filter(matches, cases), None) if set(point) == set(claim.domains) else None
-    if found is None:
-        raise ValueError(f"{describe(dict(point))} is not a point of {claim.name}'s domain")
-    return found
-
-
-def _row_at(case: Case, point: Mapping[str, Any]) -> np.ndarray:
-    return np.concatenate([np.array(point[v.name], float).ravel() for v in case.variables])
 
 
 def _centre(case: Case) -> np.ndarray:

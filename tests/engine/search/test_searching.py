@@ -108,6 +108,16 @@ def test_tol_gives_a_bracket_or_says_why_not():
         search(lambda x: x, {"x": Real(0, 1)}, tol=0)
 
 
+def test_a_peak_that_only_the_proof_meets_is_climbed_and_bracketed():
+    def needle(x):
+        return x / 2 + jnp.exp(-((1e6 * (x - 0.3141)) ** 2))
+
+    assert search(needle, {"x": Real(0, 1)}, **QUICK).value == 0.5
+    found = search(needle, {"x": Real(0, 1)}, tol=1e-6, **QUICK)
+    assert (found.value, found.reason) == (pytest.approx(1 + 0.3141 / 2, abs=1e-10), "")
+    assert found.value <= found.upper <= found.value + 1e-6
+
+
 def test_a_faulty_stand_in_is_named():
     with pytest.raises(ValueError, match="smooth cannot be traced"):
         search(lambda x: x, {"x": Real(0, 1)}, smooth=lambda x, temperature: float(x), **QUICK)

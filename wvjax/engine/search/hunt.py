@@ -2,7 +2,7 @@
 
 import contextlib
 import functools
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
 from typing import Any, NamedTuple
 
 import jax
@@ -14,6 +14,7 @@ from wvjax.engine import climbing
 from wvjax.engine.claims.cases import Case
 from wvjax.engine.claims.definition import Claim
 from wvjax.engine.claims.domains import Real
+from wvjax.engine.claims.points import row_at
 from wvjax.engine.claims.sampling import rounded, sample
 from wvjax.engine.jaxprs.compiling import over_rows
 from wvjax.engine.search.maximum import Maximum
@@ -23,7 +24,8 @@ _BLOCK = 1024
 _STRETCH = 100  # Steps between two looks at the progress bar, and at Ctrl-C.
 _DIFFERENCE = 2.0**-24
 _ROUNDED_SUMMITS = 8
-_STRIDES = 64  # The most moves of whole variables, each by a power of 2.
+_STRIDES = 64  # The most moves that are made with no gradient.
+_BITS = 53
 
 
 class _Paths(NamedTuple):
@@ -78,19 +80,29 @@ class Hunt:
         good = rows[np.append(few_bits, others[ranks[ranks < len(others)]])]
         starts = np.concatenate([good, rng.permutation(spare)])[: max(count, len(good))]
         if not self._case.real_columns.all() and len(starts):
-            starts[-1] = self._strode(rows[order[0]], values[order[0]])
+            # No gradient will move a whole variable.
+            starts[-1] = self._strode(rows[order[0]], np.flatnonzero(~self._case.real_columns))
         return starts
 
-    def _strode(self, row: np.ndarray, value: float) -> np.ndarray:
-        """The row with its whole variables moved uphill, since no gradient will move them."""
-        whole = np.flatnonzero(~self._case.real_columns)
-        lo, hi = self._case.ends
-        lengths = 2.0 ** np.arange(min(int((hi - lo)[whole].max()).bit_length(), 53))
-        # Each variable gets its shortest strides before any gets a longer one.
-        strides = np.zeros((min(2 * len(lengths) * len(whole), _BLOCK), len(row)))
-        length, column, way = np.unravel_index(range(len(strides)), (53, len(whole), 2))
-        strides[range(len(strides)), whole[column]] = lengths[length] * (1 - 2 * way)
-        for _ in range(_STRIDES if len(strides) else 0):
+    def best_near(self, point: Mapping[str, Any]) -> Maximum | None:
+        """The top of the peak at this point, which may be narrower than a climb's first step."""
+        if not self._case.dimension:
+            return None
+        start = self._case.inside(row_at(self._case, point))
+        rows = np.stack([start, self._strode(start, np.arange(len(start)))])
+        return self.best(_Paths(rows[None], self.values(rows)[None]))
+
+    def _strode(self, row: np.ndarray, columns: np.ndarray) -> np.ndarray:
+        """The row moved uphill with no gradient: one of these columns at a time, by powers of 2."""
+        count = min(2 * _BITS * len(columns), _BLOCK)
+        power, place, way = np.unravel_index(np.arange(count), (_BITS, len(columns), 2))
+        column, (lo, hi) = columns[place], self._case.ends
+        span = np.minimum(hi - lo, np.maximum(np.abs(row), 1))[column]
+        lengths = np.where(self._case.real_columns[column], span / 2.0**power, 2.0**power)
+        strides = np.zeros((count, len(row)))
+        strides[np.arange(count), column] = np.where(way, -lengths, lengths)
+        (value,) = self.values(row[None])
+        for _ in range(_STRIDES):
             rows = self._case.inside(row + strides)
             values = self.values(rows)
             if values.max() <= value:

@@ -3,6 +3,7 @@
 import dataclasses
 import math
 import numbers
+import time
 from collections.abc import Callable, Mapping
 from typing import Any
 
@@ -12,12 +13,16 @@ from jax import Array
 from wvjax.engine.claims.cases import split_into_cases
 from wvjax.engine.claims.definition import Claim
 from wvjax.engine.claims.domains import Domain, Real
+from wvjax.engine.claims.points import case_at
 from wvjax.engine.claims.statements import real_array
 from wvjax.engine.jaxprs.compiling import failures_as_bad_input
 from wvjax.engine.search.hunt import Hunt
 from wvjax.engine.search.maximum import Maximum as Maximum
 from wvjax.numerics.arguments import check_whole
 from wvjax.progress import progress_bar
+
+# The most proofs of an upper bound that are tried, each for a higher peak than the last.
+_PROOFS = 4
 
 
 def search(
@@ -63,34 +68,56 @@ def search(
     # A claim already knows how to check and trace a function of domains.
     objective = _as_claim(function, domains)
     stand_in = None if smooth is None else _as_claim(smooth, domains, "temperature")
-    cases, found = split_into_cases(domains), []
-    with (
-        jax.enable_x64(True),
-        failures_as_bad_input(objective.name),
-        progress_bar("Climbing", len(cases) * steps, show=progress) as advance,
-    ):
-        for number, case in enumerate(cases):
-            hunt = Hunt(objective, case)
-            first = hunt.starts(starts, points, [int(seed), number])
-            found.append(hunt.best(hunt.climb(first, stand_in, steps, advance)))
-    if not any(found):
-        raise ValueError("the function is NaN or −∞ at every point tried; raise points")
-    best = max(filter(None, found), key=lambda maximum: maximum.value)
-    return best if tol is None else _bracketed(objective, best, float(tol), seconds, progress)
+    cases = split_into_cases(domains)
+    with jax.enable_x64(True), failures_as_bad_input(objective.name):
+        hunts, found = [], []
+        with progress_bar("Climbing", len(cases) * steps, show=progress) as advance:
+            for number, case in enumerate(cases):
+                hunts.append(hunt := Hunt(objective, case))
+                first = hunt.starts(starts, points, [int(seed), number])
+                found.append(hunt.best(hunt.climb(first, stand_in, steps, advance)))
+        if not any(found):
+            raise ValueError("the function is NaN or −∞ at every point tried; raise points")
+        best = max(filter(None, found), key=lambda maximum: maximum.value)
+        if tol is None:
+            return best
+
+        def best_near(point: Mapping[str, Any]) -> Maximum | None:
+            return hunts[case_at(cases, point)].best_near(point)
+
+        return _bracketed(objective, best, best_near, float(tol), seconds, progress)
 
 
 def _bracketed(
-    objective: Claim, best: Maximum, tol: float, seconds: float | None, progress: bool
+    objective: Claim,
+    best: Maximum,
+    best_near: Callable[[Mapping[str, Any]], Maximum | None],
+    tol: float,
+    seconds: float | None,
+    progress: bool,
 ) -> Maximum:
+    """Prove an upper bound. A proof that stops at a higher peak starts again from its summit."""
     from wvjax.engine.certify.maxima import bound_maximum  # Intervals are slow to import.
 
-    if not math.isfinite(best.value):
-        return dataclasses.replace(best, reason="the value found is not finite")
-    with jax.enable_x64(True), failures_as_bad_input(objective.name):
+    deadline, upper = time.monotonic() + (seconds or math.inf), math.inf
+    for attempt in range(1, _PROOFS + 1):
+        if not math.isfinite(best.value):
+            return dataclasses.replace(best, reason="the value found is not finite")
         bound = bound_maximum(objective, best.value, tol, seconds=seconds, progress=progress)
+        upper = min(upper, bound.upper)
+        if not (bound.reason and bound.point) or attempt == _PROOFS:
+            break
+        higher = best_near(bound.point)
+        if higher is None or not higher.confirmed or higher.value <= best.value:
+            break
+        is_new_peak, best = higher.value > best.value + tol / 2, higher
+        seconds = None if seconds is None else deadline - time.monotonic()
+        if not is_new_peak or (seconds is not None and seconds <= 0):
+            break
+    reason = "" if upper <= best.value + tol else bound.reason
     # A proof that the maximum is below an unconfirmed value brackets nothing.
-    reason = bound.reason or ("" if best.confirmed else "the value found is not confirmed")
-    return dataclasses.replace(best, upper=bound.upper, reason=reason)
+    reason = reason or ("" if best.confirmed else "the value found is not confirmed")
+    return dataclasses.replace(best, upper=upper, reason=reason)
 
 
 def _check(domains: Any, **counts: tuple[Any, int]) -> None:
