@@ -10,7 +10,7 @@ import jax.numpy as jnp
 import numpy as np
 import pytest
 
-from wvjax import RandomCommittees, sweep
+from wvjax import RandomCommittees, error, sweep
 from wvjax.sweeps.core import origin, running, workers
 from wvjax.sweeps.core.jobs import Runner
 from wvjax.sweeps.interface import plan
@@ -91,6 +91,7 @@ def test_every_core_gets_a_chunk_at_once(monkeypatch):
 
 def test_a_short_grid_of_costly_points_is_cut_for_many_cores():
     assert plan("error", {"p": RandomCommittees(512, 36)}).tiling.chunks >= 64
+    assert plan(lambda p: 2 * error(p), {"p": RandomCommittees(512, 36)}).tiling.chunks >= 64
     assert plan("error", {"p": RandomCommittees(512, 3)}).tiling.chunks == 1
 
 

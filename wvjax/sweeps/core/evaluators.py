@@ -22,8 +22,8 @@ _LONGEST_SECONDS = 1.0
 _SHARES = 256
 _SHORTEST_SECONDS = 0.02
 _OPERATION_SECONDS = 1e-9
-# A guess at the passes of a `while` loop, whose length cannot be known.
-_PASSES = 100
+# The length of a `while` loop is only guessed, and too few chunks would leave cores idle.
+_LOOP_MARGIN = 16
 
 
 class Demand(NamedTuple):
@@ -95,7 +95,7 @@ class Pointwise:
             cost = cost_of(jaxpr)
             loops = any(equation.primitive.name == "while" for equation in equations_in(jaxpr))
             entries = max(entries, cost.largest_array)
-            operations = max(operations, cost.operations * (_PASSES if loops else 1))
+            operations = max(operations, cost.operations * (_LOOP_MARGIN if loops else 1))
         return Demand(entries, operations * _OPERATION_SECONDS)
 
     def describe(self) -> None:
