@@ -1,13 +1,14 @@
-"""The search for the largest gap, beside scipy's differential evolution in the same time."""
+"""The gap's proof for every n; and its search, beside differential evolution in the same time."""
 
 import time
+from pathlib import Path
 
 import jax
 import numpy as np
 from scipy.optimize import differential_evolution
 
 import wvjax
-from benchmarks.harness import Target
+from benchmarks.harness import Target, peak_gigabytes
 from wvjax.conjecture.gap_search import search_gap
 
 
@@ -43,6 +44,22 @@ def compare(n, ties):
     yield Target(f"{name}: differential evolution", supremum - evolved(n, ties, seconds), "")
 
 
+def proof():
+    """Each runs in a fresh process, imports included."""
+    certificate = Path(__file__).parents[1] / "proofs" / "gap.json"
+    for name, call, limit in [
+        ("find and replay the proof", "prove_gap()", 60),
+        ("replay the proof", f"check_gap_proof(open({str(certificate)!r}, 'rb').read())", 30),
+    ]:
+        start = time.perf_counter()
+        memory = peak_gigabytes(
+            f"from wvjax.conjecture import gap_proof; assert gap_proof.{call}.verdict == 'proved'"
+        )
+        yield Target(f"{name}: time", time.perf_counter() - start, "s", at_most=limit)
+        yield Target(f"{name}: memory", memory, "GB", at_most=1)
+
+
 def main():
+    yield from proof()
     for n, ties in [(3, "split"), (12, "split"), (8, "error")]:
         yield from compare(n, ties)

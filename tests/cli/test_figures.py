@@ -50,6 +50,18 @@ def test_figure_1_has_a_panel_for_each_committee():
     assert titles == [f"p = {committee}" for committee in paper_figures.COMMITTEES]
 
 
+def test_the_adaptive_figure_shows_where_theorem_13_promises_nothing():
+    columns = paper_figures.adaptive(longest=4)
+    assert not columns["theorem_13_applies"].any()
+    # After one trial every record is perfect, which convinces only Theorem 13's agent.
+    assert (
+        columns["high_confidence_confident"][0],
+        columns["bayes_confident"][0],
+    ) == pytest.approx((1, 0))
+    bayes, promised, _ = paper.adaptive(columns).axes[0].lines
+    assert (len(bayes.get_xdata()), len(promised.get_xdata())) == (4, 0)
+
+
 def test_the_cloud_lies_between_the_bounds():
     columns = paper_figures.theorem_1(count=50, largest=3)
     assert (columns["lower"] < columns["error"]).all()

@@ -21,8 +21,9 @@ from scipy.special import ndtr
 
 from tests import oracle
 from wvjax.conjecture import gap_proof, proof_checker, proof_constants, proof_search
-from wvjax.conjecture.gap_proof import check_gap_proof, prove_gap
+from wvjax.conjecture.gap_proof import GapProof, check_gap_proof, prove_gap
 from wvjax.conjecture.proof_checker import LAST, ROOT, STEP, UNIT, ZERO, RejectedError
+from wvjax.conjecture.proof_slices import tiles
 
 CERTIFICATE = Path(__file__).parents[2] / "proofs" / "gap.json"
 TREE = proof_checker.read(CERTIFICATE.read_bytes())
@@ -252,6 +253,21 @@ def test_a_tree_that_would_take_minutes_is_rejected():
         tree = code + tree + tree
     with pytest.raises(RejectedError, match="outcomes in all"):
         proof_checker.leaves("c." * 9 + tree)
+
+
+def test_the_tiles_of_a_slice_cover_its_ordered_half():
+    found = np.array([(*tile.leader, *tile.followers) for tile in tiles(LEAVES)])
+    second, first = np.sort(np.random.default_rng(0).random((2, 500, 1)), axis=0)
+    left, right, bottom, top = found.T
+    inside = (left <= first) & (first <= right) & (bottom <= second) & (second <= top)
+    assert (inside.sum(axis=1) == 1).all()
+
+
+def test_only_a_proof_is_drawn():
+    figure = GapProof("proved", certificate=file_of("c..").decode()).plot()
+    assert [len(axes.patches) for axes in figure.axes] == [4, 4]
+    with pytest.raises(ValueError, match="no cover to draw"):
+        GapProof("rejected").plot()
 
 
 def test_every_cap_has_its_tables(by_cap):

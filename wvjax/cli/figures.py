@@ -29,6 +29,7 @@ FIGURES = {
     "figure_2": Recipe(
         f"{_NUMBERS}:figure_2", f"{_DRAWINGS}:figure_2", f"{_NUMBERS}:figure_2_findings"
     ),
+    "adaptive": Recipe(f"{_NUMBERS}:adaptive", f"{_DRAWINGS}:adaptive"),
     "theorem_1": Recipe(f"{_NUMBERS}:theorem_1", f"{_DRAWINGS}:theorem_1"),
     "kearns_saul": Recipe(f"{_NUMBERS}:kearns_saul", f"{_DRAWINGS}:kearns_saul"),
     "lemma_4": Recipe(f"{_NUMBERS}:lemma_4", f"{_DRAWINGS}:lemma_4"),
@@ -48,8 +49,8 @@ def figures(*names: str, out: Path, format: Literal["png", "pdf"] = "png") -> in
     Parameters
     ----------
     names
-        Any of figure_1, figure_2, theorem_1, kearns_saul, lemma_4, tightness and pac_bayes. The
-        default is all of them.
+        Any of figure_1, figure_2, adaptive, theorem_1, kearns_saul, lemma_4, tightness and
+        pac_bayes. The default is all of them.
     out
         The folder to write to. Earlier figures of the same names are replaced.
     format

@@ -3,13 +3,17 @@
 import json
 from collections.abc import Callable
 from dataclasses import dataclass, field
-from typing import Any, ClassVar, Literal
+from typing import TYPE_CHECKING, Any, ClassVar, Literal
 
 from wvjax.conjecture import proof_checker
 from wvjax.conjecture.proof_checker import CAP_STEP, FORMAT, WEAK, RejectedError
 from wvjax.conjecture.proof_search import find_tree
+from wvjax.conjecture.proof_slices import tiles
 from wvjax.engine.verdicts import Heading, Verdict
 from wvjax.progress import progress_bar
+
+if TYPE_CHECKING:
+    from matplotlib.figure import Figure
 
 _CAPS = int((1 - WEAK) / CAP_STEP) + 1
 
@@ -47,6 +51,15 @@ class GapProof(Verdict):
         """The result for strict JSON, without the certificate."""
         keys = ("name", "verdict", "expected", "statement", "latex", "leaves", "reason")
         return {key: getattr(self, key) for key in keys}
+
+    def plot(self) -> "Figure":
+        """Draw a slice through the leaves that cover every committee."""
+        from wvjax.plots.gap import cover
+
+        if self.certificate is None:
+            raise ValueError(f"there is no cover to draw, since the verdict is {self.verdict}")
+        leaves = proof_checker.leaves(proof_checker.read(self.certificate.encode()))
+        return cover(tiles(leaves))
 
     def details(self) -> list[str]:
         if self.verdict != "proved":

@@ -8,6 +8,7 @@ import numpy as np
 from wvjax import bounds
 from wvjax.voting.committee import potential
 from wvjax.voting.errors import error
+from wvjax.voting.estimated.adaptive import adaptive_error
 from wvjax.voting.estimated.errors import empirical_error, prior_error
 from wvjax.voting.estimated.simulation import (
     Estimate,
@@ -23,6 +24,7 @@ COMMITTEES = {
     "(1, 3/4, 3/4, 1/2, 1/2)": (1, 0.75, 0.75, 0.5, 0.5),
     "(1, 3/4, 3/4, 3/4, 3/4)": (1, 0.75, 0.75, 0.75, 0.75),
 }
+ADAPTIVE_COMMITTEE, ADAPTIVE_DELTA = (0.95, 0.9, 0.8), 0.4
 
 
 def figure_1(longest: int = 40, runs: int = 100_000) -> Columns:
@@ -109,6 +111,19 @@ def figure_2_findings(columns: Columns) -> list[str]:
 def _since(start: int | None, columns: Columns) -> str:
     end = columns["m"].max()
     return f"for no stretch up to m = {end}" if start is None else f"from m = {start} to {end}"
+
+
+def adaptive(longest: int = 100) -> Columns:
+    """How often each adaptive agent is confident, and confident but wrong, with ties as errors."""
+    m = np.array([*range(1, min(longest, 20) + 1), *range(24, longest + 1, 4)])
+    p, delta = ADAPTIVE_COMMITTEE, ADAPTIVE_DELTA
+    least_delta = bounds.theorem_13_delta(np.repeat(m[:, None], len(p), axis=1))
+    columns = {"m": m, "theorem_13_applies": np.asarray(least_delta) <= delta}
+    for rule in ("high_confidence", "bayes"):
+        chances = adaptive_error(p, m[:, None], delta, ties="error", rule=rule)
+        columns[f"{rule}_confident"] = np.asarray(chances.confident)
+        columns[f"{rule}_confident_mistake"] = np.asarray(chances.confident_mistake)
+    return columns
 
 
 def theorem_1(count: int = 3000, largest: int = 12) -> Columns:

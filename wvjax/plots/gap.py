@@ -1,14 +1,22 @@
-"""Draw a search for the largest gap."""
+"""Draw a search for the largest gap, and the cover that proves its bound."""
 
 from collections.abc import Mapping
+from typing import Any
 
 import numpy as np
 from matplotlib.figure import Figure
+from matplotlib.lines import Line2D
+from matplotlib.patches import Patch, Polygon, Rectangle
 
+from wvjax.conjecture.proof_slices import Tile
 from wvjax.engine.search.searching import Maximum
 
 _BLUE, _GREY = "#0b62a4", "#777777"
 _TARGETS = {"split": ("1/16", 1 / 16), "error": ("1/8", 1 / 8)}
+# For leaves with 0 to 3 experts in the head.
+_SHADES = ["#ffffff", "#e3eef7", "#b5d2ea", "#79add6"]
+_LEMMA_6: dict[str, Any] = {"fill": False, "edgecolor": "#d9730d", "linewidth": 2}
+_MAXIMUM: dict[str, Any] = {"marker": "*", "color": "#b00020", "markersize": 13, "linestyle": ""}
 
 
 def climbs(found: Mapping[int, Maximum], ties: str) -> Figure:
@@ -39,4 +47,33 @@ def climbs(found: Mapping[int, Maximum], ties: str) -> Figure:
         bars = committee.bar(experts, edges, color=_BLUE)
         committee.bar_label(bars, fmt="%.2g", fontsize=7)
         committee.set(title="the committee found", xlabel="expert", ylabel="p − ½", xticks=experts)
+    return figure
+
+
+def cover(tiles: list[Tile]) -> Figure:
+    """The leaves that meet the committees (x₁, x₂, x₂): all of them, and those near the supremum."""
+    figure = Figure(figsize=(10.5, 6), layout="constrained")
+    figure.suptitle("The cover, sliced at x = (x₁, x₂, x₂). Each rectangle is a leaf.")
+    whole, near = figure.subplots(1, 2)
+    for axes in (whole, near):
+        ordered = Polygon([(0, 0), (1, 0), (1, 1)], fill=False, color=_GREY)
+        axes.add_patch(ordered)
+        for (left, right), (bottom, top), head_size in tiles:
+            tile = Rectangle(
+                (left, bottom), right - left, top - bottom, facecolor=_SHADES[head_size]
+            )
+            tile.set(edgecolor="#333333", linewidth=0.35)
+            axes.add_patch(tile).set_clip_path(ordered)
+        axes.add_patch(Rectangle((7 / 8, 3 / 8), 1 / 8, 1 / 4, clip_on=False, **_LEMMA_6))
+        axes.plot(1, 0.5, clip_on=False, zorder=5, **_MAXIMUM)
+        axes.set(xlabel="the best expert's edge, x₁ = 2p₁ − 1", ylabel="the others' edge, x₂")
+        axes.spines[["top", "right"]].set_visible(False)
+    whole.set(title="The whole slice", xlim=(0, 1), ylim=(0, 1))
+    near.set(title="Near the supremum", xlim=(0.84, 1), ylim=(0.35, 0.8))
+    keys = [
+        *(Patch(facecolor=x, edgecolor=_GREY, label=f"head of {k}") for k, x in enumerate(_SHADES)),
+        Patch(label="Lemma 6", **_LEMMA_6),
+        Line2D([], [], label="the supremum", **_MAXIMUM),
+    ]
+    figure.legend(handles=keys, loc="outside lower center", ncols=len(keys))
     return figure

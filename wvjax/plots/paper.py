@@ -54,6 +54,24 @@ def figure_2(columns: Columns) -> Figure:
     return figure
 
 
+def adaptive(columns: Columns) -> Figure:
+    p, delta = paper_figures.ADAPTIVE_COMMITTEE, paper_figures.ADAPTIVE_DELTA
+    figure, panels = _panels(
+        2, f"Two adaptive agents, for p = {p} and δ = {delta}. Lines are exact."
+    )
+    m, applies = columns["m"], columns["theorem_13_applies"]
+    titles = {"confident": "Confident", "confident_mistake": "Confident and wrong"}
+    for axes, (name, title) in zip(panels, titles.items(), strict=True):
+        bayes, high = columns[f"bayes_{name}"], columns[f"high_confidence_{name}"]
+        axes.plot(m, bayes, color=_DARK, label="Bayes weights, confident if B ≤ δ")
+        axes.plot(m[applies], high[applies], color=_BLUE, lw=3, label="Theorem 13's agent")
+        axes.plot(m, high, ":", color=_BLUE, label="the same, where it promises nothing")
+        axes.set(title=title, xlabel=_TRIALS, ylabel="probability")
+    panels[1].axhline(delta, linestyle="--", color=_ORANGE, label="the promise, δ")
+    figure.legend(*panels[1].get_legend_handles_labels(), loc="outside lower center", ncols=4)
+    return figure
+
+
 def theorem_1(columns: Columns) -> Figure:
     figure, (axes,) = _panels(1, "Theorem 1 around the exact errors of random committees")
     phi, sizes = columns["potential"], f"n = {columns['n'].min()} to {columns['n'].max()}"
