@@ -22,14 +22,40 @@ _MAX_RECORDS = 30_000_000
 def bayes_error_upper(
     alpha: Any, beta: Any, m: Any, *, capacity: int | None = None, log: bool = False
 ) -> Float[Array, "*batch"]:
-    """With ties split, the Bayes rule errs at most ½ Π Bᵢ, where Bᵢ = E[2√(p̄ᵢq̄ᵢ)]."""
+    """With ties split, the Bayes rule errs at most ½ Π Bᵢ, where Bᵢ = E[2√(p̄ᵢq̄ᵢ)].
+
+    Args:
+        alpha, beta: Each expert's Beta prior. With m, at least one needs an entry for each expert.
+        m: The number of trials: one number, or one for each expert.
+        capacity: The largest m. It is needed only if m is traced.
+        log: Whether to return the logarithm, which does not underflow.
+
+    Returns:
+        The bound for each committee.
+
+    >>> round(float(bayes_error_upper([1] * 5, 1, 20)), 6)
+    0.179103
+    """
     return _bound(**_arguments(alpha, beta, m, capacity), lower=False, log=log)
 
 
 def bayes_error_lower(
     alpha: Any, beta: Any, m: Any, *, capacity: int | None = None, log: bool = False
 ) -> Float[Array, "*batch"]:
-    """Every rule errs at least ½ Π Bᵢ · exp(−½√ΣVᵢ), where Vᵢ = E[2√(p̄ᵢq̄ᵢ) logit²p̄ᵢ] / Bᵢ."""
+    """Every rule errs at least ½ Π Bᵢ · exp(−½√ΣVᵢ), where Vᵢ = E[2√(p̄ᵢq̄ᵢ) logit²p̄ᵢ] / Bᵢ.
+
+    Args:
+        alpha, beta: Each expert's Beta prior. With m, at least one needs an entry for each expert.
+        m: The number of trials: one number, or one for each expert.
+        capacity: The largest m. It is needed only if m is traced.
+        log: Whether to return the logarithm, which does not underflow.
+
+    Returns:
+        The bound for each committee.
+
+    >>> round(float(bayes_error_lower([1] * 5, 1, 20)), 6)
+    0.042588
+    """
     return _bound(**_arguments(alpha, beta, m, capacity), lower=True, log=log)
 
 

@@ -31,19 +31,53 @@ Edge: TypeAlias = Annotated[Any, Range("above 0 and below ½", 0, 0.5, open="bot
 
 @quantity
 def theorem_1_upper(p: Competences, *, log: bool = False) -> Float[Array, "*batch"]:
-    """Theorem 1(i): the optimal error is at most exp(−Φ/2), under either tie rule."""
+    """Theorem 1(i): the optimal error is at most exp(−Φ/2), under either tie rule.
+
+    Args:
+        p: The competences, with the experts on the last axis.
+        log: Whether to return the logarithm, which does not underflow.
+
+    Returns:
+        The bound for each committee.
+
+    >>> round(float(theorem_1_upper([0.9, 0.8, 0.6])), 6)
+    0.512906
+    """
     return _given_as(-potential(p) / 2, log)
 
 
 @quantity
 def theorem_1_lower(p: Competences, *, log: bool = False) -> Float[Array, "*batch"]:
-    """Theorem 1(ii): the optimal error is at least ¾ / (1 + exp(2Φ + 4√Φ)), under either rule."""
+    """Theorem 1(ii): the optimal error is at least ¾ / (1 + exp(2Φ + 4√Φ)), under either rule.
+
+    Args:
+        p: The competences, with the experts on the last axis.
+        log: Whether to return the logarithm, which does not underflow.
+
+    Returns:
+        The bound for each committee.
+
+    >>> round(float(theorem_1_lower([0.9, 0.8, 0.6])), 6)
+    0.00051
+    """
     return _given_as(log_chebyshev_lower(potential(p), 2), log)
 
 
 @quantity
 def remark_5_lower(p: Competences, k: Deviations, *, log: bool = False) -> Float[Array, "*batch"]:
-    """Remark 5: for k > 1 the optimal error is at least (1 − 1/k²) / (1 + exp(2Φ + 2k√Φ))."""
+    """Remark 5: for k > 1 the optimal error is at least (1 − 1/k²) / (1 + exp(2Φ + 2k√Φ)).
+
+    Args:
+        p: The competences, with the experts on the last axis.
+        k: How many standard deviations of the margin to allow. Theorem 1(ii) takes 2.
+        log: Whether to return the logarithm, which does not underflow.
+
+    Returns:
+        The bound for each committee.
+
+    >>> round(float(remark_5_lower([0.9, 0.8, 0.6], 1.25)), 6)
+    0.001381
+    """
     return _given_as(log_chebyshev_lower(*jnp.broadcast_arrays(potential(p), k)), log)
 
 
@@ -53,6 +87,16 @@ def hoeffding_upper(p: Competences, *, log: bool = False) -> Float[Array, "*batc
 
     Outside those hypotheses this returns limits that are still bounds: 1 if Φ = 0, and e^(−k/2) if
     k experts are always right or always wrong.
+
+    Args:
+        p: The competences, with the experts on the last axis.
+        log: Whether to return the logarithm, which does not underflow.
+
+    Returns:
+        The bound for each committee.
+
+    >>> round(float(hoeffding_upper([0.9, 0.8, 0.6])), 6)
+    0.597028
     """
     certain = _is_certain(p).astype(p.dtype).sum(axis=-1)
     exponent = hoeffding_exponent(logit(where(_is_certain(p), 0.5, p)))
@@ -61,7 +105,18 @@ def hoeffding_upper(p: Competences, *, log: bool = False) -> Float[Array, "*batc
 
 @quantity
 def bhattacharyya_upper(p: Competences, *, log: bool = False) -> Float[Array, "*batch"]:
-    """With ties split, the optimal error is at most ½ Π 2√(pᵢqᵢ). This beats Theorem 1(i)."""
+    """With ties split, the optimal error is at most ½ Π 2√(pᵢqᵢ). This beats Theorem 1(i).
+
+    Args:
+        p: The competences, with the experts on the last axis.
+        log: Whether to return the logarithm, which does not underflow.
+
+    Returns:
+        The bound for each committee.
+
+    >>> round(float(bhattacharyya_upper([0.9, 0.8, 0.6])), 6)
+    0.235151
+    """
     return _given_as(_log_unless_certain(p, _log_bhattacharyya), log)
 
 
@@ -70,6 +125,16 @@ def bhattacharyya_lower(p: Competences, *, log: bool = False) -> Float[Array, "*
     """The optimal error is at least ½ Π 2√(pᵢqᵢ) · exp(−‖w‖₂/2), with equality for one expert.
 
     The error is ½ Π 2√(pᵢqᵢ) · E exp(−|Σ ±wᵢ|/2) over fair signs. Apply Jensen's inequality.
+
+    Args:
+        p: The competences, with the experts on the last axis.
+        log: Whether to return the logarithm, which does not underflow.
+
+    Returns:
+        The bound for each committee.
+
+    >>> round(float(bhattacharyya_lower([0.9, 0.8, 0.6])), 6)
+    0.063149
     """
 
     def log_bound(log_odds: Array) -> Array:
@@ -83,6 +148,15 @@ def pinsker_lower(p: Competences) -> Float[Array, "*batch"]:
     """From (26): the optimal error is at least ½(1 − √Φ).
 
     It beats Theorem 1(ii) for Φ below 0.9923671437, and is negative for Φ above 1.
+
+    Args:
+        p: The competences, with the experts on the last axis.
+
+    Returns:
+        The bound for each committee.
+
+    >>> round(float(pinsker_lower([0.6, 0.6, 0.55])), 6)
+    0.349064
     """
     return pinsker_of_potential(potential(p))
 
@@ -93,6 +167,15 @@ def small_potential_upper(p: Competences) -> Float[Array, "*batch"]:
 
     Here Γ = −Σ log min(pᵢ, qᵢ); the paper states it for identical experts. If an expert is always
     right or always wrong, this returns the limit, ¼.
+
+    Args:
+        p: The competences, with the experts on the last axis.
+
+    Returns:
+        The bound for each committee.
+
+    >>> round(float(small_potential_upper([0.6, 0.6, 0.55])), 6)
+    0.482683
     """
     inner = where(_is_certain(p), 0.5, p)
     rarest = -jnp.log(where(inner < 0.5, inner, 1 - inner)).sum(axis=-1)
@@ -105,6 +188,15 @@ def small_potential_threshold(gamma: Edge) -> Float[Array, "..."]:
 
     It is (2/γ) · log B / log(q/p), where B is the right side of (28). The paper prints a product in
     place of that quotient.
+
+    Args:
+        gamma: The experts' lead γ over ½, above 0 and below ½.
+
+    Returns:
+        The threshold for each γ, unrounded.
+
+    >>> round(float(small_potential_threshold(0.4)), 2)
+    2.67
     """
     log_odds, bound = identical_small_potential(gamma)
     threshold: Array = -2 / gamma * jnp.log(bound) / log_odds
@@ -118,6 +210,17 @@ def majority_upper(
     """A simple majority of n experts of competence p ≥ ½ errs at most exp(−2n(p − ½)²).
 
     This is Hoeffding's inequality, under either tie rule. Section 6 prints 4 in place of the 2.
+
+    Args:
+        p: The competence that all the experts share, from ½ to 1.
+        n: The number of experts.
+        log: Whether to return the logarithm, which does not underflow.
+
+    Returns:
+        The bound for each entry of the broadcast arguments.
+
+    >>> round(float(majority_upper(0.6, 101)), 6)
+    0.132655
     """
     p, n = jnp.broadcast_arrays(p, n.astype(p.dtype))
     return _given_as(-2 * n * (p - 0.5) ** 2, log)
@@ -128,6 +231,15 @@ def margin_variance(p: Competences) -> Float[Array, "*batch"]:
     """Var[w · η] = 4 Σ pᵢqᵢwᵢ² for log-odds weights and 0 < p < 1. By (17) it is at most 4Φ.
 
     The mean is 2Φ, by (16). An expert at 0 or 1 adds its limit, 0.
+
+    Args:
+        p: The competences, with the experts on the last axis.
+
+    Returns:
+        The variance for each committee.
+
+    >>> round(float(margin_variance([0.9, 0.8, 0.6])), 6)
+    3.125792
     """
     inner = where(_is_certain(p), 0.5, p)
     return 4 * (inner * (1 - inner) * logit(inner) ** 2).sum(axis=-1)

@@ -51,7 +51,7 @@ def climbs(found: Mapping[int, Maximum], ties: str) -> Figure:
 
 
 def cover(tiles: list[Tile]) -> Figure:
-    """The leaves that meet the committees (x₁, x₂, x₂): all of them, and those near the supremum."""
+    """The leaves that meet the committees (x₁, x₂, x₂): all, and those near the supremum."""
     figure = Figure(figsize=(10.5, 6), layout="constrained")
     figure.suptitle("The cover, sliced at x = (x₁, x₂, x₂). Each rectangle is a leaf.")
     whole, near = figure.subplots(1, 2)

@@ -51,6 +51,9 @@ def empirical_error(
 
     Tables too large to convolve are refused: use `log_empirical_error_interval` for those.
 
+    Returns:
+        The exact error for each committee.
+
     >>> round(float(empirical_error([0.9, 0.7, 0.6], 4, "bayes")), 12)
     0.18850346424
     """
@@ -73,6 +76,13 @@ def prior_error(
 
     At least one of `alpha`, `beta` and `m` must have an entry for each expert. The Bayes rule
     uses this same prior. Tables too large to convolve are refused: use `log_prior_error_interval`.
+
+    Args:
+        alpha, beta: Each expert's Beta prior: numbers, or one per expert.
+        m, rule, ties, capacity, tie_tolerance: As for `empirical_error`.
+
+    Returns:
+        The exact error for each committee.
 
     >>> round(float(prior_error([1] * 5, 1, 20, "bayes")), 7)
     0.0757542

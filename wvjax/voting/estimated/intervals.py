@@ -50,7 +50,18 @@ def log_empirical_error_interval(
 
     It takes up to 10⁴ experts, with n × m up to 10⁷. Twice the `effort` takes twice the time and
     halves the width, down to the share of ties: the one bracket holds under both tie rules. It has
-    no gradient. The other arguments are those of `empirical_error`.
+    no gradient.
+
+    Args:
+        p, m, rule, ties, alpha, beta, capacity: As for `empirical_error`.
+        effort: How hard to work, from 1/1024 to 64.
+
+    Returns:
+        The `lower` and `upper` ends for each committee.
+
+    >>> bracket = log_empirical_error_interval([0.9, 0.7, 0.6], 4, "bayes", effort=1 / 1024)
+    >>> bool(bracket.lower < -1.6686 < bracket.upper)
+    True
     """
     given = committees.per_expert(p=p, m=m, alpha=alpha, beta=beta)
     lower, upper = _empirical(**given, plan=_plan(given, rule, capacity, effort), ties=ties)
@@ -67,7 +78,19 @@ def log_prior_error_interval(
     capacity: int | None = None,
     effort: float = 1,
 ) -> Interval:
-    """A bracket on the logarithm of `prior_error`, as `log_empirical_error_interval` gives one."""
+    """A bracket on the logarithm of `prior_error`, as `log_empirical_error_interval` gives one.
+
+    Args:
+        alpha, beta, m, rule, ties, capacity: As for `prior_error`.
+        effort: How hard to work, from 1/1024 to 64.
+
+    Returns:
+        The `lower` and `upper` ends for each committee.
+
+    >>> bracket = log_prior_error_interval([1] * 5, 1, 20, "bayes", effort=1 / 1024)
+    >>> bool(bracket.lower < -2.5803 < bracket.upper)
+    True
+    """
     given = committees.per_expert(alpha=alpha, beta=beta, m=m)
     lower, upper = _prior(**given, plan=_plan(given, rule, capacity, effort), ties=ties)
     return Interval(lower, defined(upper))

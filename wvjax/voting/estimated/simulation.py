@@ -23,7 +23,15 @@ _CHUNK = 2**17
 
 
 class Estimate(NamedTuple):
-    """The share of runs with a mistake, and its Clopper-Pearson interval."""
+    """The share of runs with a mistake, and its Clopper-Pearson interval.
+
+    Attributes:
+        value: The share of runs with a mistake.
+        lower, upper: The ends of the interval.
+
+    >>> Estimate(0.25, 0.22, 0.28).upper
+    0.28
+    """
 
     value: Any
     lower: Any
@@ -46,6 +54,18 @@ def simulate_empirical_error(
 
     The interval covers the truth with probability `confidence` or more. The same seed gives the
     same result. The results are NumPy values, and no argument may be traced.
+
+    Args:
+        p, m, rule, ties, alpha, beta: As for `empirical_error`.
+        runs: How many committees to simulate.
+        seed: The seed of the random draws.
+        confidence: The confidence level of the interval.
+
+    Returns:
+        The estimate's `value`, and the `lower` and `upper` ends of its interval.
+
+    >>> round(float(simulate_empirical_error([0.9, 0.7, 0.6], 4, "bayes").value), 1)
+    0.2
     """
     given = committees.per_expert(p=p, m=m, alpha=alpha, beta=beta)
     return _simulate(given, rule, ties, runs, seed, confidence)
@@ -62,7 +82,18 @@ def simulate_prior_error(
     seed: int = 0,
     confidence: float = 0.95,
 ) -> Estimate:
-    """Estimate `prior_error` as `simulate_empirical_error` does, drawing p anew each run."""
+    """Estimate `prior_error` as `simulate_empirical_error` does, drawing p anew each run.
+
+    Args:
+        alpha, beta, m, rule, ties: As for `prior_error`.
+        runs, seed, confidence: As for `simulate_empirical_error`.
+
+    Returns:
+        The estimate's `value`, and the `lower` and `upper` ends of its interval.
+
+    >>> round(float(simulate_prior_error([1] * 5, 1, 1, "bayes").value), 1)
+    0.2
+    """
     given = committees.per_expert(alpha=alpha, beta=beta, m=m)
     return _simulate(given, rule, ties, runs, seed, confidence)
 

@@ -25,6 +25,13 @@ PriorCount: TypeAlias = Annotated[Any, PRIOR_COUNT]
 def low_confidence_weights(k: Any, m: Any) -> Float[Array, "..."]:
     """k/m − ½ for k right answers out of m, and 0 if m = 0: (32) in Berend and Kontorovich.
 
+    Args:
+        k: The number of right answers.
+        m: The number of trials. It broadcasts with k.
+
+    Returns:
+        The weight of each record.
+
     >>> low_confidence_weights([3, 0, 0], [4, 2, 0]).tolist()
     [0.25, -0.5, 0.0]
     """
@@ -33,13 +40,36 @@ def low_confidence_weights(k: Any, m: Any) -> Float[Array, "..."]:
 
 
 def high_confidence_weights(k: Any, m: Any) -> Float[Array, "..."]:
-    """log(k / (m − k)), and 0 if m = 0: (36). A record that is all right or all wrong gets ±∞."""
+    """log(k / (m − k)), and 0 if m = 0: (36). A record that is all right or all wrong gets ±∞.
+
+    Args:
+        k: The number of right answers.
+        m: The number of trials. It broadcasts with k.
+
+    Returns:
+        The weight of each record.
+
+    >>> high_confidence_weights([3, 4, 0], [4, 4, 0]).round(4).tolist()
+    [1.0986, inf, 0.0]
+    """
     check_records(k, m)
     return _weights(k, m, 1, 1, "high_confidence")
 
 
 def bayes_weights(k: Any, m: Any, *, alpha: Any = 1, beta: Any = 1) -> Float[Array, "..."]:
-    """log((α + k) / (β + m − k)): (47). No rule errs less when p ~ Beta(α, β) (Theorem 16)."""
+    """log((α + k) / (β + m − k)): (47). No rule errs less when p ~ Beta(α, β) (Theorem 16).
+
+    Args:
+        k: The number of right answers.
+        m: The number of trials. It broadcasts with k.
+        alpha, beta: The Beta prior on the competence. The default is uniform.
+
+    Returns:
+        The weight of each record.
+
+    >>> bayes_weights([3, 4, 0], [4, 4, 0]).round(4).tolist()
+    [0.6931, 1.6094000000000002, 0.0]
+    """
     check_records(k, m)
     return _weights(k, m, alpha, beta, "bayes")
 
