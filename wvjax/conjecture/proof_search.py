@@ -41,7 +41,7 @@ def choose_code(node: Node, by_cap: Mapping[Fraction, Tables]) -> str:
     if largest_bound(node.head, tail) < BOUND:
         return "."
     widths = [high - low for low, high in node.head]
-    widest = max(widths, default=0)
+    widest = max(widths, default=Fraction(0))
     centre = tuple(((low + high) / 2, (low + high) / 2) for low, high in node.head)
     if node.cap > WEAK and (widest < _NARROW or largest_bound(centre, tail) >= _NEARLY_FAILING):
         return "c"

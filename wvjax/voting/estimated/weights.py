@@ -49,7 +49,7 @@ def high_confidence_weights(k: Any, m: Any) -> Float[Array, "..."]:
     Returns:
         The weight of each record.
 
-    >>> high_confidence_weights([3, 4, 0], [4, 4, 0]).round(4).tolist()
+    >>> [round(w, 4) for w in high_confidence_weights([3, 4, 0], [4, 4, 0]).tolist()]
     [1.0986, inf, 0.0]
     """
     check_records(k, m)
@@ -67,8 +67,8 @@ def bayes_weights(k: Any, m: Any, *, alpha: Any = 1, beta: Any = 1) -> Float[Arr
     Returns:
         The weight of each record.
 
-    >>> bayes_weights([3, 4, 0], [4, 4, 0]).round(4).tolist()
-    [0.6931, 1.6094000000000002, 0.0]
+    >>> [round(w, 4) for w in bayes_weights([3, 4, 0], [4, 4, 0]).tolist()]
+    [0.6931, 1.6094, 0.0]
     """
     check_records(k, m)
     return _weights(k, m, alpha, beta, "bayes")
