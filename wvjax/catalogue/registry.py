@@ -4,7 +4,7 @@ import difflib
 import functools
 import importlib
 
-from wvjax.catalogue import MODULES
+from wvjax.catalogue import MODULES, SOURCES
 from wvjax.engine.claims.definition import Claim
 
 
@@ -13,6 +13,15 @@ def all_claims() -> dict[str, Claim]:
     modules = [importlib.import_module(f"wvjax.catalogue.{name}") for name in MODULES]
     values = [value for module in modules for value in vars(module).values()]
     return {value.name: value for value in values if isinstance(value, Claim)}
+
+
+def section_of(claim: Claim) -> tuple[str, str]:
+    """The titles of the source and of the section in which one of our claims stands."""
+    for source, sections in SOURCES.items():
+        for module, section in sections.items():
+            if claim.function.__module__ == f"wvjax.catalogue.{module}":
+                return source, section
+    raise ValueError(f"{claim.name} is not a claim of the catalogue")
 
 
 def find_claim(wanted: Claim | str) -> Claim:
