@@ -92,7 +92,7 @@ def test_the_attack_finishes_its_climb_at_every_seed():
         return -1.7434, first + second - 0.9563453
 
     (case,) = split_into_cases(domains)
-    scorer = Scorer(heart.trace(case), 2**16)
+    scorer = Scorer(heart.trace(case), 1024)
     for seed in range(20):
         # These starts are harder than a scan's, which are the best of 131,072.
         starts = case.from_unit(np.random.default_rng(seed).random((16, 8)))

@@ -115,7 +115,8 @@ class Judge:
         if evaluation.failure:
             return np.zeros(len(evaluation.rows), bool)
         with precision(evaluation.bits), np.errstate(all="ignore"):
-            return np.all([plainly_pass(s, self._rtol) for s in evaluation.parts.values()], axis=0)
+            each = [plainly_pass(sides, self._rtol) for sides in evaluation.parts.values()]
+        return np.asarray(np.all(each, axis=0))
 
     def settle(
         self, evaluation: Evaluation, chosen: Sequence[int], budget: Budget
@@ -169,7 +170,8 @@ class Judge:
         if self.trace is None or left <= _BATCH // 8:
             return 1
         operations, largest_array = self.trace.cost
-        if largest_array > _BATCHED_ARRAY:
+        # A batch that outruns the budget would judge nothing at all.
+        if largest_array > _BATCHED_ARRAY or _BATCH * operations > budget.left:
             return 1
         # Only a long run of rows with no witness among them repays a second batched trace.
         is_long = done >= 4 * _BATCH and left >= _LONG_BATCH

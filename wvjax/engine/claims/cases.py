@@ -90,8 +90,12 @@ class Case:
     def inside(self, rows: Any, xp: Any = np) -> Any:
         """Rows moved into the domain, exactly. Those in it already stay where they are."""
         lo, hi = (np.broadcast_to(end, rows.shape) for end in self.ends)
-        # Unlike `clip`, this keeps the whole slope at an end.
-        rows = xp.where(rows < lo, lo, xp.where(rows > hi, hi, rows))
+        # JAX's `clip` would halve the slope at an end.
+        rows = (
+            rows.clip(lo, hi)
+            if xp is np
+            else xp.where(rows < lo, lo, xp.where(rows > hi, hi, rows))
+        )
         if self.is_box:
             return rows
         columns = [v.arranged(rows[..., v.columns], xp) for v in self.variables]

@@ -39,7 +39,8 @@ def sample(case: Case, count: int, seed: list[int]) -> Iterator[np.ndarray]:
             _put_every_magnitude(case, block, next(spread_far))
         if number == 0:
             _put_corners_and_centre(case, block)
-        block = case.inside(np.where(case.real_columns, block, block.round()))
+        block[:, ~case.real_columns] = block[:, ~case.real_columns].round()
+        block = case.inside(block)
         # Quasi-random reals never repeat, so only the other rows need sifting.
         special = np.s_[::2] if _has_free_real(case) else np.s_[:]
         keep = np.ones(size, bool)

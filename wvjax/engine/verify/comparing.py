@@ -64,7 +64,8 @@ def middles(evaluation: Evaluation) -> dict[str, Sides]:
     with np.errstate(all="ignore"):
         return {
             name: Sides(
-                *(side.astype(float) for side in (sides.lhs, sides.rhs)),
+                sides.lhs.astype(float),
+                sides.rhs.astype(float),
                 truths[sides.given],
                 None if sides.within is None else sides.within.astype(float),
             )
@@ -192,8 +193,9 @@ class _BlurredWalk(BallWalk):
         if aval.dtype.kind != "f":
             return False
         axes = equation.params.get("axes", equation.params.get("axis"))
-        sizes = np.where(factors == 0, scalars.ONE, np.abs(factors))
-        groups = [np.where(chosen, sizes, scalars.ONE) for chosen in (sizes > 1, sizes < 1)]
+        one = np.array(scalars.ONE)
+        sizes = np.where(factors == 0, one, np.abs(factors))
+        groups = [np.where(chosen, sizes, one) for chosen in (sizes > 1, sizes < 1)]
         products = np.array([group.prod(axis=axes) for group in groups], object)
         return any(map(scalars.is_unknown, self._blurred(products, aval).flat))
 

@@ -102,10 +102,12 @@ class Evidence:
         rows = [suspects[:1], near, suspects[1:], self.balls.ordinary_rows[:first]]
         self._examine(np.concatenate(rows), budget)
 
-    def audit_the_rest(self, budget: Budget) -> None:
+    def audit_further(self, count: int, budget: Budget) -> None:
+        """Judge so many more of the scanned rows, in their order."""
         for block in self._blocks():
-            rows = self.balls.within_reach(self.balls.fresh(block))
-            if self.balls.is_over or self.balls.examine(rows, budget) < len(rows):
+            rows = self.balls.within_reach(self.balls.fresh(block))[:count]
+            count -= len(rows)
+            if self.balls.is_over or self.balls.examine(rows, budget) < len(rows) or not count:
                 return
 
     def unjudged_nan(self) -> np.ndarray | None:

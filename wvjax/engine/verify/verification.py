@@ -25,8 +25,8 @@ _CONFIRMING = 4e6
 _AUDITING = 4e5
 # The same, for explaining why floats and balls differ.
 _COMPARING = 2e5
-# If floats were wrong anywhere, this share of `_CONFIRMING` goes to more of the points they pass.
-_FURTHER_SHARE = 0.2
+# Where floats prove wrong, so many more points are judged, within this share of `_CONFIRMING`.
+_FURTHER, _FURTHER_SHARE = 2**13, 0.2
 _FIRST = 256
 _FEWEST_POINTS = 16
 
@@ -74,7 +74,7 @@ def _verify(claim: Claim, seed: int, effort: float) -> Result:
         evidence.confirm(confirming)
         if evidence.witness:
             return conclude(claim, gathered)
-    _audit(gathered, _AUDITING * max(1, effort), confirming * _FURTHER_SHARE)
+    _audit(gathered, max(1, effort), confirming)
     return conclude(claim, gathered)
 
 
@@ -89,8 +89,9 @@ def _to_attack(claim: Claim, gathered: list[Evidence], effort: float) -> list[Ev
     return sorted(movable, key=least_slack)[: math.ceil(claim.attacks * effort)]
 
 
-def _audit(gathered: list[Evidence], operations: float, if_floats_erred: float) -> None:
+def _audit(gathered: list[Evidence], effort: float, confirming: float) -> None:
     """Judge the worst points and the first, sharing them and the budget among the cases."""
+    operations = _AUDITING * effort
     excesses = np.sort(np.concatenate([evidence.floats.worst.excess for evidence in gathered]))
     bar = excesses[-WORST:].min(initial=np.inf)
     for done, evidence in enumerate(gathered):
@@ -100,6 +101,8 @@ def _audit(gathered: list[Evidence], operations: float, if_floats_erred: float) 
         evidence.audit(worst, math.ceil(_FIRST / len(gathered)), budget)
         operations += budget.left
         if evidence.floats_erred and not evidence.witness:
-            evidence.audit_the_rest(Budget(if_floats_erred))
+            evidence.audit_further(
+                math.ceil(_FURTHER * effort), Budget(confirming * _FURTHER_SHARE)
+            )
         if evidence.witness:
             return
