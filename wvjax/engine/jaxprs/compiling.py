@@ -20,7 +20,7 @@ _PASSES = 16
 _LEAN = {"xla_cpu_use_fusion_emitters": False, "xla_cpu_parallel_codegen_split_count": 1}
 # Options for an executable that will do less than so many operations in all. Light optimisation
 # takes twice as long as none and runs in a third of the time, and XLA's default gains a bit more.
-_EFFORTS = {
+_EFFORTS: dict[float, dict[str, Any]] = {
     2e8: {**_LEAN, "xla_backend_optimization_level": 0},
     1e10: {**_LEAN, "xla_backend_optimization_level": 1, "xla_llvm_disable_expensive_passes": True},
 }
