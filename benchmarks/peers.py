@@ -1,4 +1,4 @@
-"""Other ways to compute the exact error, written for speed: plain JAX, NumPy and numba.
+"""Other ways to compute the exact error, written for speed: NumPy and numba.
 
 They are spared what the package must do. None checks its input, and none handles ties or experts
 who are certain, so give them generic committees.
@@ -6,25 +6,10 @@ who are certain, so give them generic committees.
 
 import functools
 
-import jax
-import jax.numpy as jnp
 import numba
 import numpy as np
 
 _LANES = 32
-
-
-def sign_matrix(n):
-    """`vmap` of the sum over all 2ⁿ outcomes, whose margins and masses are matrix products."""
-    signs = jnp.asarray(1.0 - 2 * (np.arange(2**n)[:, None] >> np.arange(n) & 1))
-
-    def error(signs, p, weights):
-        right, wrong = jnp.log(p), jnp.log1p(-p)
-        log_odds = signs @ (right - wrong)
-        margins = log_odds if weights is None else signs @ weights
-        return jnp.where(margins < 0, jnp.exp((log_odds + (right + wrong).sum()) / 2), 0).sum()
-
-    return functools.partial(jax.jit(jax.vmap(error, in_axes=(None, 0, 0))), signs)
 
 
 def numpy_meet_in_the_middle(p, weights):
@@ -159,3 +144,61 @@ def _merging(p, threads):
 def numba_merging(p):
     """Optimal errors of a batch, by branch-free merges, one committee to a thread."""
     return _merging(p, min(len(p), numba.get_num_threads()))
+
+
+@numba.njit(fastmath=True)
+def _sorted_outcomes(p, weights, table, spare):
+    """A half's margins, in row 0, and masses, in row 1, by rising margin."""
+    one = np.uint64(1)
+    table[0, 0], table[1, 0], size = 0.0, 1.0, one
+    chances = np.empty(2)
+    for expert in range(len(p)):
+        weight = abs(weights[expert])
+        chances[0] = p[expert] if weights[expert] > 0 else 1 - p[expert]
+        chances[1] = 1 - chances[0]
+        i = j = np.uint64(0)
+        for k in range(size):
+            a, b = table[0, i] - weight, table[0, j] + weight
+            first = np.uint64(a <= b)
+            taken, mirror = j + first * (i - j), size + size - one - k
+            spare[0, k], spare[0, mirror] = min(a, b), -min(a, b)
+            spare[1, k] = table[1, taken] * chances[first]
+            spare[1, mirror] = table[1, size - one - taken] * chances[one - first]
+            i, j = i + first, j + one - first
+        table, spare, size = spare, table, size + size
+    return table[0, :size], table[1, :size]
+
+
+@numba.njit(fastmath=True)
+def _weighted_sweep(margins_a, a, margins_b, b):
+    """As `_sweep`, with the outcomes in the order of their margins."""
+    one = np.uint64(1)
+    end_a, end_b = np.uint64(len(a) // 2), np.uint64(len(b) // 2)
+    last_a, last_b = np.uint64(len(a) - 1), np.uint64(len(b) - 1)
+    i = j = np.uint64(0)
+    total = seen_a = seen_b = 0.0
+    while i < end_a and j < end_b:
+        first = np.uint64(margins_a[i] <= margins_b[j])
+        share = np.float64(first)
+        total += share * a[last_a - i] * seen_b + (1 - share) * b[last_b - j] * seen_a
+        seen_a, seen_b = seen_a + share * a[i], seen_b + (1 - share) * b[j]
+        i, j = i + first, j + one - first
+    total += a[end_a : last_a + one - i].sum() * seen_b + b[end_b : last_b + one - j].sum() * seen_a
+    return total + (seen_a + a[i:end_a].sum()) * (seen_b + b[j:end_b].sum())
+
+
+@numba.njit(parallel=True)
+def _weighted_merging(p, weights, threads):
+    result, cut = np.empty(len(p)), p.shape[1] // 2
+    for thread in numba.prange(threads):
+        tables = np.empty((4, 2, 2 ** (p.shape[1] - cut)))
+        for row in range(thread * len(p) // threads, (thread + 1) * len(p) // threads):
+            margins_a, a = _sorted_outcomes(p[row, :cut], weights[row, :cut], tables[0], tables[1])
+            margins_b, b = _sorted_outcomes(p[row, cut:], weights[row, cut:], tables[2], tables[3])
+            result[row] = _weighted_sweep(margins_a, a, margins_b, b)
+    return result
+
+
+def numba_weighted_merging(p, weights):
+    """The same for any weights that never tie."""
+    return _weighted_merging(p, weights, min(len(p), numba.get_num_threads()))

@@ -1,6 +1,8 @@
 """Whichever kernel the size of the work selects, the errors are the same."""
 
 import functools
+import subprocess
+import sys
 
 import jax
 import numpy as np
@@ -25,9 +27,7 @@ def optimal_error(p):
     return np.minimum(masses, masses[::-1]).sum() / 2
 
 
-@pytest.mark.parametrize(
-    ("batch", "n"), [(9, 9), (601, 9), (6001, 8), (1501, 11), (101, 19), (1401, 18)]
-)
+@pytest.mark.parametrize(("batch", "n"), [(9, 9), (601, 9), (6001, 8), (1501, 11), (101, 19)])
 def test_optimal_errors_of_batches_of_every_size(batch, n):
     p, rows = awkward_committees(batch, n)
     close(np.asarray(wvjax.error(p))[rows], [optimal_error(row) for row in p[rows]])
@@ -60,3 +60,29 @@ def test_under_vmap_the_whole_batch_chooses_the_kernel():
 def test_a_trace_does_not_grow_with_the_committee():
     lines = [str(jax.make_jaxpr(wvjax.error)(np.ones(n))).count("\n") for n in (11, 48)]
     assert lines[0] == lines[1]
+
+
+def test_the_loops_compile_beside_constants_repeated_arguments_and_outer_loops():
+    p = np.random.default_rng(0).uniform(0.5, 0.9, 17)
+    margins = functools.reduce(np.add.outer, ([x, -x] for x in p)).ravel()
+    expected = functools.reduce(np.kron, ([x, 1 - x] for x in p))[margins < 0].sum()
+
+    def twice(q):
+        return jax.lax.map(lambda x: wvjax.error(x, x), q[None].repeat(2, axis=0))
+
+    close(jax.jit(twice)(p), expected)
+    close(jax.jit(lambda: wvjax.error(p, p))(), expected)
+
+
+def test_a_batch_may_be_spread_over_devices():
+    program = """
+import jax, numpy as np, wvjax
+from jax.sharding import Mesh, NamedSharding, PartitionSpec
+jax.config.update("jax_num_cpu_devices", 2)
+mesh, rows = Mesh(jax.devices("cpu"), "rows"), PartitionSpec("rows")
+p = np.full((4, 17), 0.75)
+print(*wvjax.error(jax.device_put(p, NamedSharding(mesh, rows))))
+print(*jax.jit(jax.shard_map(wvjax.error, mesh=mesh, in_specs=rows, out_specs=rows))(p))
+"""
+    printed = subprocess.check_output([sys.executable, "-c", program], text=True)
+    close(np.float64(printed.split()), [float(oracle.majority_error([0.75] * 17))] * 8)

@@ -1,5 +1,6 @@
 """How a kernel written for one flat batch serves broadcasting, `vmap` and `grad`."""
 
+import functools
 import math
 from collections.abc import Callable
 from dataclasses import dataclass
@@ -53,6 +54,8 @@ class Kernel:
         on_cpu, elsewhere: The two functions.
         operations: About how many operations a committee of n takes, for those who plan a scan.
         per_expert: Whether a committee's result has an entry for each expert, or is one number.
+        partitioned: What replaces `on_cpu` when XLA divides the arrays among several CPU devices,
+            which it cannot do for the functions of `loops`.
     """
 
     name: str
@@ -60,6 +63,7 @@ class Kernel:
     elsewhere: Callable[..., Array]
     operations: Callable[[int], int]
     per_expert: bool = False
+    partitioned: Callable[..., Array] | None = None
 
     def __repr__(self) -> str:
         return repr(self.name)
@@ -70,10 +74,15 @@ class Kernel:
         return result
 
 
-def _result_type(p: Any, *rule: Any, kernel: Kernel, operations: int) -> Any:
-    if kernel.per_expert:
-        return p.update(weak_type=False)
-    return jax.make_jaxpr(lambda p: lax.reduce_sum(p, [1]))(p).out_avals[0]
+def _result_type(*arguments: Any, kernel: Kernel, operations: int) -> Any:
+    """The type of a sum of the arguments, which says too how it is spread over devices."""
+
+    def like_result(p: Array, *rule: Array) -> Array:
+        sums = (lax.reduce_sum(x, [1]) if x.ndim == 2 else x for x in (p, *rule))
+        total: Array = functools.reduce(lax.add, sums)
+        return p + total[:, None] if kernel.per_expert else total
+
+    return jax.make_jaxpr(like_result)(*arguments).out_avals[0]
 
 
 def _over_mapped_axis(arguments: Any, axes: Any, *, kernel: Kernel, **_: int) -> tuple[Array, int]:
@@ -88,14 +97,20 @@ def _over_mapped_axis(arguments: Any, axes: Any, *, kernel: Kernel, **_: int) ->
     return kernel(*(lax.collapse(x, 0, 2) for x in full)).reshape(shape), 0
 
 
-def _on_cpu(*arguments: Array, kernel: Kernel, **_: int) -> Array:
-    result: Array = jax.jit(kernel.on_cpu)(*arguments)
-    return result
-
-
-def _elsewhere(*arguments: Array, kernel: Kernel, **_: int) -> Array:
-    result: Array = jax.jit(kernel.elsewhere)(*arguments)
-    return result
+def _lowered(context: Any, *operands: Any, on_cpu: bool, kernel: Kernel, **_: int) -> Any:
+    function = kernel.on_cpu if on_cpu else kernel.elsewhere
+    devices = context.module_context.axis_context
+    if hasattr(devices, "manual_axes"):
+        partitioned = set(devices.manual_axes) != set(devices.mesh.axis_names)
+    else:
+        partitioned = getattr(devices, "num_devices", 1) > 1
+    if on_cpu and partitioned:
+        function = kernel.partitioned or function
+    if not partitioned:
+        # Within `shard_map`, a kernel's loops need not know which values differ between devices.
+        plain = [jax.core.ShapedArray(x.shape, x.dtype) for x in context.avals_in]
+        context = context.replace(avals_in=plain)
+    return mlir.lower_fun(jax.jit(function), multiple_results=False)(context, *operands)
 
 
 def _at_once(*arguments: Array, kernel: Kernel, **_: int) -> Array:
@@ -108,8 +123,8 @@ _kernel_p = Primitive("vote_kernel")
 _kernel_p.def_impl(_at_once)
 _kernel_p.def_abstract_eval(_result_type)
 batching.primitive_batchers[_kernel_p] = _over_mapped_axis
-mlir.register_lowering(_kernel_p, mlir.lower_fun(_elsewhere, multiple_results=False))
-mlir.register_lowering(_kernel_p, mlir.lower_fun(_on_cpu, multiple_results=False), platform="cpu")
+mlir.register_lowering(_kernel_p, functools.partial(_lowered, on_cpu=False))
+mlir.register_lowering(_kernel_p, functools.partial(_lowered, on_cpu=True), platform="cpu")
 
 
 def with_slope(kernel: Kernel, change: Callable[..., Array]) -> Callable[..., Array]:

@@ -5,19 +5,24 @@ device is known, and so is the whole batch of any `vmap`.
 """
 
 import functools
+import os
 from collections.abc import Callable
 
 import jax
+import numpy as np
 from jax import Array, lax
 
-from wvjax.voting.kernels import loops, merging, plain, quarter_cube, sorted_halves, terms
+from wvjax.voting.kernels import leads, loops, merging, plain, quarter_cube, sorted_halves, terms
 from wvjax.voting.kernels.batching import Kernel, in_chunks, row_by_row, with_slope
+from wvjax.voting.kernels.bitonic import COMMITTEES
 from wvjax.voting.ties import Ties, finite_log_odds
 
 # Up to this size an unrolled kernel is both the quickest to run and as quick to compile as any.
 _TINY = 6
 # Up to this size the optimal error of a large batch is quickest from all pairs of half-outcomes.
 _MAX_QUARTER_CUBE = 17
+# At these sizes a sorting network beats merging. Past them its tables leave the cache.
+_BY_NETWORK = range(13, 27)
 # Up to this size a gradient is cheaper from all pairs than from sorted halves.
 _MAX_PLAIN_SLOPES = 14
 # Up to this size an accelerator visits all pairs. Past it, it sorts the halves.
@@ -44,7 +49,8 @@ def optimal_error() -> Callable[[Array], Array]:
             return quarter_cube.optimal_error(p)
         if len(p) << n <= _LITTLE_OUTCOMES:
             return plain.antipodal_sum(terms.optimal, p, (), ())
-        return loops.across_cores(merging.optimal_error, _shares(p), p)
+        kernel = _in_float64(leads.optimal_error) if _fills_lanes(p) else merging.optimal_error
+        return loops.across_cores(kernel, _shares(p), p)
 
     def elsewhere(p: Array) -> Array:
         if p.shape[1] > _MAX_PLAIN:
@@ -54,7 +60,10 @@ def optimal_error() -> Callable[[Array], Array]:
     def rule(p: Array) -> tuple[Array, Array]:
         return finite_log_odds(p)[0], lax.full([len(p)], 0, p.dtype)
 
-    kernel = Kernel("optimal error", on_cpu, elsewhere, _operations)
+    def partitioned(p: Array) -> Array:
+        return elsewhere(p) if p.shape[1] > _MAX_PLAIN else quarter_cube.optimal_error(p)
+
+    kernel = Kernel("optimal error", on_cpu, elsewhere, _operations, partitioned=partitioned)
     return with_slope(kernel, lambda p, step: _change(p, step, *rule(p), ties="split"))
 
 
@@ -68,14 +77,23 @@ def weighted_error(ties: Ties) -> Callable[[Array, Array, Array], Array]:
             return quarter_cube.antipodal_sum(term, p, (weights,), (width,))
         if len(p) << p.shape[1] <= _LITTLE_OUTCOMES:
             return plain.antipodal_sum(term, p, (weights,), (width,))
-        return loops.across_cores(merging.weighted_error(ties), _shares(p), p, weights, width)
+        kernel = _in_float64(by_leads) if _fills_lanes(p) else merging.weighted_error(ties)
+        return loops.across_cores(kernel, _shares(p), p, weights, width)
+
+    def by_leads(*arguments: Array) -> Array:
+        return merging.weighted_error(ties)(*arguments, leads.weighted_error(*arguments))
 
     def elsewhere(p: Array, weights: Array, width: Array) -> Array:
         if p.shape[1] > _MAX_PLAIN:
             return _sorted(ties)(p, weights, width)
         return _paired(term, _ACCELERATOR_OUTCOMES, p, (weights,), (width,))
 
-    kernel = Kernel(f"error, ties {ties}", on_cpu, elsewhere, _operations)
+    def partitioned(p: Array, weights: Array, width: Array) -> Array:
+        if p.shape[1] > _MAX_PLAIN:
+            return elsewhere(p, weights, width)
+        return quarter_cube.antipodal_sum(term, p, (weights,), (width,))
+
+    kernel = Kernel(f"error, ties {ties}", on_cpu, elsewhere, _operations, partitioned=partitioned)
     return with_slope(kernel, functools.partial(_change, ties=ties))
 
 
@@ -109,11 +127,22 @@ def _operations(n: int) -> int:
 
 
 def _shares(p: Array) -> int:
-    """Into how many shares to cut a batch. It is the same on every machine, as is the program."""
+    """Into how many shares to cut a batch. Each is compiled apart, so it takes work to repay more."""
     batch, n = p.shape
     if batch < 2 or n > _MAX_SHARED or _steps(p) <= _LITTLE_STEPS:
         return 1
-    return 2 if batch < 4 or _steps(p) <= 8 * _LITTLE_STEPS else 4
+    return 4 if min(batch, os.cpu_count() or 1) >= 4 and _steps(p) > 8 * _LITTLE_STEPS else 2
+
+
+def _fills_lanes(p: Array) -> bool:
+    """Whether to sort by a network, which takes many committees at once, and needs 64 bits."""
+    batch, n = p.shape
+    enough = batch >= 4 * COMMITTEES and _steps(p) > _LITTLE_STEPS
+    return enough and n in _BY_NETWORK and jax.dtypes.canonicalize_dtype(float) == np.float64
+
+
+def _in_float64(kernel: Callable[..., Array]) -> Callable[..., Array]:
+    return lambda p, *rule: kernel(*(x.astype(float) for x in (p, *rule))).astype(p.dtype)
 
 
 def _paired(

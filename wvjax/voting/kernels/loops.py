@@ -22,12 +22,15 @@ _IDLE_TASKS = 4
 
 
 def as_one_function(function: Callable[..., Array]) -> Callable[..., Array]:
-    """Compile all of `function` together, loops included. It may not sort, scatter or reduce."""
+    """Compile all of `function` together, loops included.
+
+    It may not sort, scatter or reduce, and XLA aborts if it leaves one of its arguments unused.
+    """
     return _called(function, xla_cpu_small_call="true")
 
 
 def across_cores(kernel: Callable[..., Array], shares: int, *arguments: Array) -> Array:
-    """Run a kernel from `as_one_function` on so many shares of a batch at once: 1, 2 or 4.
+    """Run a kernel on so many shares of a batch at once: 1, 2 or 4.
 
     Each share is compiled apart, and XLA gives one computation no more than four extra threads.
     """
@@ -35,7 +38,7 @@ def across_cores(kernel: Callable[..., Array], shares: int, *arguments: Array) -
         return kernel(*arguments)
     batch = len(arguments[0])
     size = -(-batch // 2)
-    work = _called(lambda *rows: across_cores(kernel, shares // 2, *rows)) if shares > 2 else kernel
+    work = _called(lambda *rows: across_cores(kernel, shares // 2, *rows))
 
     def both(*arguments: Array) -> Array:
         # The shares of an odd batch overlap in one row, so that they have one shape and one trace.

@@ -46,7 +46,8 @@ class _Table(NamedTuple):
     def index(self, half: int, column: int, rank: Index) -> Array:
         # Within this mask the compiler can drop its own check of the index.
         inside = lax.bitwise_and(rank, np.uint32(self.size - 1))
-        return add(inside, np.uint32((2 * column + half) * self.size))
+        columns = len(self.entries) // (2 * self.size)
+        return add(mul(inside, np.uint32(columns)), np.uint32(half * self.size * columns + column))
 
     def at(self, half: int, column: int, rank: Index) -> Array:
         return read(self.entries, self.index(half, column, rank))
@@ -75,11 +76,14 @@ def optimal_error(p: Float[Array, "batch n"]) -> Float[Array, " batch"]:
 
 
 @functools.cache
-def weighted_error(ties: Ties) -> Callable[[Array, Array, Array], Array]:
-    """The errors of a batch from p, finite weights, and the largest margin that is a tie."""
+def weighted_error(ties: Ties) -> Callable[..., Array]:
+    """The errors of a batch from p, finite weights, and the largest margin that is a tie.
+
+    Given errors that are `known` already, it works out only those that are NaN.
+    """
 
     @as_one_function
-    def error(p: Array, weights: Array, width: Array) -> Array:
+    def error(p: Array, weights: Array, width: Array, known: Array | None = None) -> Array:
         p, weights = evened(p, 0.5), evened(weights, 0)
         q, size = sub(np.ones((), p.dtype), p), lax.abs(weights)
         helps_if_wrong = lax.lt(weights, np.zeros((), p.dtype))
@@ -88,12 +92,12 @@ def weighted_error(ties: Ties) -> Callable[[Array, Array, Array], Array]:
             [_SUM, _PRODUCT],
             [lax.neg(size), size, *chances],
             lambda table, row: _weighted(table, read(width, row), ties),
+            known,
         )
 
     return error
 
 
-@as_one_function
 def ascending(weights: Float[Array, "2 half"]) -> Array:
     """Each half's outcomes by rising margin, as codes with a bit set for each wrong expert."""
     half = weights.shape[1]
@@ -103,12 +107,15 @@ def ascending(weights: Float[Array, "2 half"]) -> Array:
     codes = lax.select(weights < 0, none, bits), lax.select(weights < 0, bits, none)
     experts = jnp.stack([-size, size, *codes], axis=-1).reshape(2 * half, -1)
     columns = [_SUM, _SUM]
-    tables = _sorted(columns, experts, _blank_tables(columns, half, weights.dtype))
-    return tables[0].reshape(2, 2, -1)[1].astype(np.uint32)
+    tables = _sorted(columns, experts, _blank_tables(columns, half, weights))
+    return tables[0].reshape(2, -1, 2)[..., 1].astype(np.uint32)
 
 
 def _each_row(
-    columns: list[_Column], values: Sequence[Array], sweep: Callable[[_Table, Array], Array]
+    columns: list[_Column],
+    values: Sequence[Array],
+    sweep: Callable[[_Table, Array], Array],
+    known: Array | None = None,
 ) -> Array:
     """Sort and sweep each committee. `values` has each column's for misleading and for helping."""
     (batch, n), dtype = values[0].shape, values[0].dtype
@@ -118,13 +125,20 @@ def _each_row(
         tables = _sorted(columns, experts, state[1])
         return written(state[0], row, sweep(_Table(tables[0], 2 ** (n // 2)), row)), tables
 
-    start = lax.full([batch], 0, dtype), _blank_tables(columns, n // 2, dtype)
-    return repeat(np.uint32(batch), one_row, start)[0]
+    def unless_known(row: Array, state: tuple[Array, Any]) -> tuple[Array, Any]:
+        # A loop of one turn or none, since a conditional would copy the tables.
+        return repeat(_count(jnp.isnan(read(state[0], row))), lambda _, x: one_row(row, x), state)
+
+    tables = _blank_tables(columns, n // 2, values[0])
+    if known is None:
+        return repeat(np.uint32(batch), one_row, (lax.full([batch], 0, dtype), tables))[0]
+    return repeat(np.uint32(batch), unless_known, (known, tables))[0]
 
 
-def _blank_tables(columns: list[_Column], half: int, dtype: Any) -> tuple[Array, Array]:
-    length = 2 * len(columns) * 2**half
-    return lax.full([length], 0, dtype), lax.full([length // 2], 0, dtype)
+def _blank_tables(columns: list[_Column], half: int, values: Array) -> tuple[Array, Array]:
+    """Any filling will do, but XLA would store a constant one in the program, and copy it."""
+    length, filling = 2 * len(columns) * 2**half, values[0, 0]
+    return lax.broadcast(filling, [length]), lax.broadcast(filling, [length // 2])
 
 
 def _sorted(
