@@ -40,6 +40,7 @@ def test_examples_print_what_they_show(path, text):
     names = {}
     if path.suffix == ".py":
         names = dict(vars(importlib.import_module(".".join(path.with_suffix("").parts))))
+        names["wvjax"] = wvjax
     # The end of a code block or of a docstring ends the expected output.
     text = text.replace('"""' if path.suffix == ".py" else "```", "")
     examples = doctest.DocTestParser().get_doctest(text, names, str(path), str(path), 0)

@@ -122,6 +122,9 @@ def test_names_and_parameters(name, promised):
     assert set(promised) <= set(package.__all__)
     for function, before in promised.items():
         now = parameters(getattr(package, function))
+        # A new default for a parameter that had none breaks no call.
+        was_required = {x[0] for x in before if x[2] is None}
+        now = [[*x[:2], None] if x[0] in was_required else x for x in now]
         positional = [x for x in before if x[1].startswith("POSITIONAL")]
         assert now[: len(positional)] == positional, function
         assert all(x in now for x in before), function

@@ -1,8 +1,12 @@
+import dataclasses
 import json
 
 import pytest
 
+import wvjax
+from wvjax.catalogue.registry import all_claims
 from wvjax.cli import main
+from wvjax.cli.verdict_lines import CatalogueLines
 
 CLAIMS = """
 import jax.numpy as jnp
@@ -52,6 +56,33 @@ def test_expected_verdicts_give_a_table_and_status_0(tmp_path, capsys):
     assert out.endswith("All as expected.\n")
 
 
+def test_each_claim_gets_a_plot(tmp_path, capsys):
+    path = write(tmp_path, CLAIMS.format(options=""))
+    status, out, _ = run(capsys, path, "--json", "--plot", tmp_path / "tight.svg")
+    assert (status, len(json.loads(out))) == (1, 2)
+    for name in ("log_below_line", "cube_below_power"):
+        assert name in (tmp_path / f"tight-{name}.svg").read_text("utf-8")
+
+
+def test_the_catalogue_is_printed_in_order_as_soon_as_it_can_be(capsys):
+    claims = [all_claims()[name] for name in ("threshold_as_printed", "kearns_saul", "c_bound")]
+    refuted = wvjax.verify(claims[0])
+    held = dataclasses.replace(refuted, verdict="holds", expected="holds", witness=None)
+    results = [refuted, *(dataclasses.replace(held, name=claim.name) for claim in claims[1:])]
+    lines = CatalogueLines(claims)
+    lines.tell(claims[2], results[2])
+    assert capsys.readouterr().out == ""
+    lines.tell(claims[0], results[0])
+    assert [line.split()[0] for line in capsys.readouterr().out.splitlines()] == [
+        *("Berend", "The", "threshold_as_printed")
+    ]
+    lines.tell(claims[1], results[1])
+    lines.finish(results)
+    verdicts, summary = capsys.readouterr().out.split("Refuted, with witnesses")
+    assert verdicts.index("kearns_saul") < verdicts.index("Wu et al.") < verdicts.index("c_bound")
+    assert "witness gamma = " in summary
+
+
 def test_the_list_states_every_claim(capsys):
     status, out, _ = run(capsys, "--list", "--json")
     statements = {row["name"]: row["statement"] for row in json.loads(out)}
@@ -62,7 +93,8 @@ def test_the_list_states_every_claim(capsys):
 
 def assert_refused(outcome, message):
     status, out, err = outcome
-    assert (status, out, err.count("\n")) == (2, "", 1)
+    # The user's own line of code may follow the message, indented.
+    assert (status, out, err.count("\n") - err.count(".py, line 2: f = ")) == (2, "", 1)
     assert message in err
 
 
@@ -74,6 +106,8 @@ def assert_refused(outcome, message):
         (["lemma_3", "--effort", "0"], "effort must be above 0"),
         (["lemma_3", "--seed", "-1"], "seed must be a whole number"),
         (["lemma_3", "--seed", "x"], "--seed"),
+        (["--plot", "all.png"], "--plot needs the claims"),
+        (["lemma_3", "--plot", "a.doc"], "needs a .png"),
         (["--sed", "1"], "--sed"),
     ],
 )

@@ -39,6 +39,12 @@ def verify(
         seed: The same seed repeats a run exactly on one machine.
         effort: Multiplies the points scanned, the shapes attacked and the work done in balls.
         progress: Whether to show a progress bar in a terminal or a notebook.
+
+    Returns:
+        A `Result` for one claim, and `Verdicts` for several. Either is true only if all hold.
+
+    >>> wvjax.verify("threshold_as_printed").verdict
+    'refuted'
     """
     wanted = all_claims() if claims is None else claims
     if isinstance(wanted, str) or not isinstance(wanted, Iterable):

@@ -1,12 +1,12 @@
 """The lines that `wvjax verify` prints: one for each verdict as it comes, then a summary."""
 
 import collections
-import sys
 from collections.abc import Sequence
 
 from rich.padding import Padding
 from rich.text import Text
 
+from wvjax.catalogue.registry import section_of
 from wvjax.cli import output
 from wvjax.engine.claims.definition import Claim
 from wvjax.engine.verify.results import Result
@@ -60,16 +60,19 @@ class CatalogueLines(Lines):
         self._claims = {claim.name: claim for claim in claims}
         self._unprinted = collections.deque(claims)
         self._early: dict[Claim, Result] = {}
-        self._section = ""
+        self._source = self._section = ""
 
     def tell(self, claim: Claim, result: Result) -> None:
         self._early[claim] = result
         while self._unprinted and self._unprinted[0] in self._early:
             claim = self._unprinted.popleft()
-            if (section := _section_of(claim)) != self._section:
-                self._console.print(Text(f"\n{section}" if self._section else section, "bold"))
-                self._section = section
-            self._headline(self._early.pop(claim), "  ")
+            source, section = section_of(claim)
+            if source != self._source:
+                self._console.print(Text(f"\n{source}" if self._source else source, "bold"))
+            if section != self._section:
+                self._console.print(Text(f"  {section}", "italic"))
+            self._source, self._section = source, section
+            self._headline(self._early.pop(claim), "    ")
 
     def finish(self, results: Sequence[Result]) -> None:
         for verdict, title in (("refuted", "Refuted, with witnesses"), ("undecided", "Undecided")):
@@ -87,7 +90,3 @@ class CatalogueLines(Lines):
 
 def statement_of(claim: Claim) -> str:
     return (claim.__doc__ or "").strip().split("\n")[0]
-
-
-def _section_of(claim: Claim) -> str:
-    return (sys.modules[claim.function.__module__].__doc__ or "").split("\n")[0]

@@ -2,6 +2,7 @@
 
 import contextlib
 import sys
+from pathlib import Path
 from typing import Annotated
 
 from cyclopts import Parameter
@@ -17,6 +18,7 @@ def verify(
     *claims: str,
     seed: int = 0,
     effort: float = 1,
+    plot: Path | None = None,
     details: Annotated[bool, Parameter(show_default=False)] = False,
     json: output.JsonFlag = False,
     list_only: Annotated[bool, Parameter(name="--list", show_default=False)] = False,
@@ -33,6 +35,9 @@ def verify(
         The same seed repeats a run exactly.
     effort
         Multiplies the points scanned and the shapes attacked.
+    plot
+        Draw where each claim is tight and where it fails, in this .png, .pdf or .svg file. With
+        several claims, each one's name is added to the file's.
     details
         Show where each claim of the catalogue is tightest, as is always done for named claims.
     list_only
@@ -42,6 +47,11 @@ def verify(
     if list_only:
         _list(chosen, json=json)
         return 0
+    if plot is not None and not claims:
+        raise ValueError(
+            "--plot needs the claims to draw; give their names, or a file of them"
+        )
+    pictures = [] if plot is None else _picture_files(plot, chosen)
     lines = Lines(chosen) if claims or details else CatalogueLines(chosen)
     tell = (lambda claim, result: None) if json else lines.tell
     # In a terminal the verdicts show the progress, and a bar would be drawn over them.
@@ -55,7 +65,23 @@ def verify(
         output.print_json([result.to_dict() for result in report])
     else:
         lines.finish(report)
+    with contextlib.redirect_stdout(sys.stderr):
+        for result, picture in zip(report, pictures, strict=False):
+            result.plot().savefig(picture, dpi=150)
+            print(f"Wrote {picture}.")
     return 0 if report.as_expected else 1
+
+
+def _picture_files(plot: Path, claims: list[Claim]) -> list[Path]:
+    output.check_plot(plot)
+    files = [plot.with_stem(f"{plot.stem}-{claim.name}") for claim in claims]
+    if len(claims) == 1:
+        files = [plot]
+    if len(set(files)) < len(files):
+        raise ValueError("two of the claims share a name, so their plots would share a file")
+    for file in files:
+        output.check_writable("--plot", file)
+    return files
 
 
 def _list(claims: list[Claim], *, json: bool) -> None:
