@@ -110,18 +110,20 @@ def _check(paths: list[Path], seconds: float, *, json: bool) -> int:
             contents.append(file.read(certificate.MOST_BYTES + 1))
     results = []
     for path, data in zip(paths, contents, strict=True):
-        result = {"name": path.stem, "verdict": "rejected", "statement": "", "latex": ""}
-        result |= {"reason": "", "file": str(path)} | _replayed(data, seconds)
+        result: dict[str, Any] = {"name": path.stem, "verdict": "rejected", "statement": ""}
+        result |= {"latex": "", "reason": "", "notes": [], "file": str(path)}
+        result |= _replayed(data, seconds)
         results.append(result)
         if not json:
             verdict = output.marked(result["verdict"], as_expected=True)
-            _show(str(path), verdict, (result["reason"] or result["statement"]).splitlines())
+            text = result["reason"] or result["statement"]
+            _show(str(path), verdict, [*text.splitlines(), *result["notes"]])
     if json:
         output.print_json(results)
     return 0 if all(result["verdict"] == "proved" for result in results) else 1
 
 
-def _replayed(data: bytes, seconds: float) -> dict[str, str]:
+def _replayed(data: bytes, seconds: float) -> dict[str, Any]:
     if _format_of(data) == proof_checker.FORMAT:
         gap = check_gap_proof(data)
         if gap.verdict != "proved":
@@ -131,6 +133,7 @@ def _replayed(data: bytes, seconds: float) -> dict[str, str]:
             "verdict": "proved",
             "statement": gap.statement,
             "latex": gap.latex,
+            "notes": gap.details()[1:],
         }
     try:
         name, theorems = certificate.check(data, seconds)

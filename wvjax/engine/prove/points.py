@@ -1,4 +1,4 @@
-"""Checks at single points: is a goal false there, and what does JAX give where it is undefined?"""
+"""Checks at single points: is a goal false there, and what do floats give where it is undefined?"""
 
 import math
 from collections.abc import Mapping
@@ -11,10 +11,23 @@ from flint import arb, fmpq
 from wvjax.engine.prove.checker.algebra import RefusedError
 from wvjax.engine.prove.checker.calculus import POSITIVE, ZERO
 from wvjax.engine.prove.checker.cover import ALLOWED, Goal, Piece, case_under
-from wvjax.engine.prove.checker.formulas import Evaluation, difference
+from wvjax.engine.prove.checker.formulas import LEAVES, Evaluation, difference
 from wvjax.engine.prove.checker.signs import Checker
-from wvjax.engine.prove.reading.goals import Reading
 from wvjax.engine.prove.search.samples import Samples, value_at
+
+_CONSTANTS = {"pi": np.pi, "inf": np.inf, "nan": np.nan, "true": True, "false": False}
+# The operations that NumPy knows by another name.
+_IN_FLOATS: dict[str, Any] = {
+    "sub": np.subtract,
+    "mul": np.multiply,
+    "div": np.divide,
+    "neg": np.negative,
+    "erfc": math.erfc,
+    "at_most": np.less_equal,
+    "and": np.logical_and,
+    "or": np.logical_or,
+    "not": np.logical_not,
+}
 
 
 def counterexample(goal: Goal, near: Mapping[int, Any]) -> np.ndarray | None:
@@ -39,25 +52,36 @@ def counterexample(goal: Goal, near: Mapping[int, Any]) -> np.ndarray | None:
     return row if is_false else None
 
 
-def violation_in_floats(reading: Reading, excluded: Piece) -> np.ndarray | None:
-    """A point of an excluded piece at which JAX gives numbers, and they break the claim.
+def violation_in_floats(goal: Goal, excluded: Piece) -> np.ndarray | None:
+    """A point of an excluded piece at which floats give numbers, and they break the goal.
 
-    JAX takes 1/0 for ∞ and carries on, so what is undefined to us may have a value to a user.
+    Floats take 1/0 for ∞ and carry on, so what is undefined to us may have a value to a user.
     """
-    for point in Samples().points(excluded.cell)[7::5] or [{}]:
-        free = {
-            span.variable: arb(float(np.float32(float(point[span.variable]))))
-            for span in excluded.cell
-        }
+    for point in Samples().points(excluded.cell):
+        # Few bits, so that a simple function of this variable is a float too.
+        free = {i: arb(float(np.float32(float(point[i])))) for i, _, _ in excluded.cell}
         balls = free | {index: value_at(u, dict(free)) for index, u in excluded.fixed.items()}
         if any(ball is None or ball != arb(float(ball)) for ball in balls.values()):
             continue  # No float lies exactly on the piece.
         row = np.array([float(balls[index]) for index in sorted(balls)])
-        sides = reading.trace.at(row)[reading.part]
-        lhs, rhs, given = (side[reading.entry].item() for side in map(np.asarray, sides[:3]))
-        excess = lhs - rhs
-        if sides.within is not None:
-            excess = abs(excess) - float(np.asarray(sides.within)[reading.entry])
-        if given and (excess == math.inf or excess > 1e-9 * max(abs(lhs), abs(rhs), 1)):
+        with np.errstate(all="ignore"):
+            values = _in_floats(goal, row)
+            left, right = values[goal.left], values[goal.right]
+            excess = abs(left - right) if goal.relation == "=" else left - right
+        if values[goal.given] and (excess == np.inf or excess > 1e-9 * max(abs(left), 1)):
             return row
     return None
+
+
+def _in_floats(goal: Goal, row: np.ndarray) -> list[Any]:
+    values: list[Any] = []
+    for operation, *operands in goal.nodes:
+        if operation in LEAVES:
+            datum = operands[0]
+            values.append(row[datum] if operation == "variable" else np.float64(arb(fmpq(datum))))
+        elif operation in _CONSTANTS:
+            values.append(_CONSTANTS[operation])
+        else:
+            function = _IN_FLOATS.get(operation) or getattr(np, operation)
+            values.append(function(*(values[i] for i in operands)))
+    return values

@@ -128,9 +128,11 @@ def _doubt(readings: Sequence[Reading], theorems: Sequence[Theorem]) -> str:
         if reading.part not in met:
             return f"no point meets the hypothesis of part {reading.part!r}"
         for piece in theorem.excluded.values():
-            if (row := points.violation_in_floats(reading, piece)) is not None:
+            if (row := points.violation_in_floats(reading.goal, piece)) is not None:
                 where = describe(reading.case.point(row), exactly=True)
-                return f"at {where} a side divides by zero, and the values that JAX gives break it"
+                return (
+                    f"at {where} a side divides by zero, and the values that floats give break it"
+                )
     return ""
 
 

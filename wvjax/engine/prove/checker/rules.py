@@ -58,6 +58,12 @@ def logarithm(calculus: Calculus, f: Quotient, cell: Cell, data: Any) -> Signs:
     return times(sign, calculus.signs(-calculus.log(calculus.of(1) - g, cell), cell))
 
 
+def exponential(calculus: Calculus, f: Quotient, cell: Cell, data: Any) -> Signs:
+    """g = f / q has the sign of exp(g) − 1. This removes logarithms."""
+    g, sign = _divided(calculus, f, data, cell)
+    return times(sign, calculus.signs(calculus.exp(g) - calculus.of(1), cell))
+
+
 def slope(calculus: Calculus, f: Quotient, cell: Cell, data: Any, way: Any) -> Signs:
     """g(x) = g(end) + (x − end) g′(ξ), from the lower end (way −1) or the upper (way 1)."""
     need(type(way) is int and way in (-1, 1), "there is no such end")
@@ -115,6 +121,7 @@ RULES: dict[str, tuple[Callable[..., Signs], int]] = {
     "sum": (add, 1),
     "times": (multiply, 1),
     "log": (logarithm, 1),
+    "exp": (exponential, 1),
     "slope": (slope, 2),
     "bend": (bend, 1),
     "split": (split, 2),

@@ -9,7 +9,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from wvjax.engine.claims.cases import Case, split_into_cases
-from wvjax.engine.claims.definition import Claim, Trace
+from wvjax.engine.claims.definition import Claim
 from wvjax.engine.claims.domains import Each, Integer, Real
 from wvjax.engine.claims.exact_form import exact_trace
 from wvjax.engine.claims.statements import Sides
@@ -30,9 +30,7 @@ class Reading(NamedTuple):
 
     goal: Goal
     part: str
-    entry: int
     case: Case
-    trace: Trace
     has_derivative: bool
 
 
@@ -89,7 +87,7 @@ def _read_case(claim: Claim, case: Case) -> Iterator[Reading]:
             ]
             label = _label(part, entry if len(sides.lhs) > 1 else None, case)
             goal = Goal(label, variables, nodes, given, left, relation, right)
-            yield Reading(goal, part, entry, case, trace, walk.has_derivative)
+            yield Reading(goal, part, case, walk.has_derivative)
 
 
 def _end(terms: Terms, name: str, end: Any) -> Term:

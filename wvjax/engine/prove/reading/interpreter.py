@@ -275,7 +275,4 @@ def _iota(walk: FormulaWalk, equation: Any) -> Any:
 
 @_RULES.register("gather")
 def _gather(walk: FormulaWalk, equation: Any, x: np.ndarray, indices: np.ndarray) -> Any:
-    entries = layout.gather(equation, x, indices, np.array(None))
-    if any(entry is None for entry in entries.flat):
-        raise UndecidableError("an index is out of range")
-    return entries
+    return layout.gather(equation, x, indices, walk.constant(layout.fill_of(equation)))

@@ -96,6 +96,7 @@ class Search(Checker):
         if hard:
             yield from self._squares(f, cell)
             yield from self._sums(f, cell, wanted)
+            yield from self._exponentials(f, cell)
             yield from self._conjugates_and_logarithms(f, cell, hard)
         yield from self._slopes_and_bends(f, cell, wanted, bool(hard))
         if len(cell) == 1 and self._can_flip(f, cell):
@@ -113,7 +114,10 @@ class Search(Checker):
         return ["split", *middle(self, widest).written(cell)]
 
     def _squares(self, f: Quotient, cell: Cell) -> Iterator[Step]:
-        rooted = [self.atoms[i].argument for i in self._below(f) if self.atoms[i].kind == "sqrt"]
+        atoms = self._below(f)
+        if len(cell) == 1:  # Here a root is harmless, unless it is inside another function.
+            atoms = {i for outer in atoms for i in self.atoms_of(self.atoms[outer].argument)}
+        rooted = [self.atoms[i].argument for i in atoms if self.atoms[i].kind == "sqrt"]
         for position, span in enumerate(cell):
             if any(u.equals(self.symbol(span.variable)) for u in rooted):
                 yield ["square", position]
@@ -138,6 +142,21 @@ class Search(Checker):
             parts = [self.of(part) for part in groups(f, [atom]).values()]
             if len(parts) > 1 and all(self.samples.signs(part, cell) == wanted for part in parts):
                 yield ["sum", written(parts[0])]
+
+    def _exponentials(self, f: Quotient, cell: Cell) -> Iterator[Step]:
+        """For a sum of logarithms, and of the arguments of exponentials that are inside them."""
+        x = cell[-1].variable
+        inner = [self.atoms[i].argument for i in self._below(f) if self.atoms[i].kind == "exp"]
+        logs = []
+        for coefficient, powers in f.terms[0]:
+            term = self.of(coefficient * self.monomial(powers))
+            atom = self.lone_atom(self.monomial(powers))
+            if atom and atom.kind == "log":
+                logs += [abs(coefficient)] if x in atom.variables else []
+            elif self.variables(term) and all((term / u).rational() is None for u in inner):
+                return
+        if logs and all((k / min(logs)).q == 1 and k <= 8 * min(logs) for k in logs):
+            yield ["exp", written(self.of(min(logs)))]
 
     def _conjugates_and_logarithms(
         self, f: Quotient, cell: Cell, hard: list[int]
