@@ -110,6 +110,14 @@ def test_a_false_claim_is_not_covered(function, domain):
     assert outcome.upper > TOL or outcome.left_out
 
 
+def test_every_integer_point_is_judged():
+    for place in ((-2, 5), (1, 5), (0, 6), (1, 7)):
+        outcome = covered(
+            lambda j, k, at=place: ((j == at[0]) * (k == at[1]), 0.5), Integer(-2, 1), Integer(5, 7)
+        )
+        assert outcome.witness == dict(zip("jk", place, strict=True))
+
+
 def test_an_end_that_is_no_float_is_covered_and_not_overstepped():
     domain = Real(2**60 + 1, 2**61)
     assert covered(lambda x: (1, x - 2.0**60), domain).witness is None

@@ -1,6 +1,5 @@
 """Bound lhs − rhs at single points in ball arithmetic, which covers a finite set of integers."""
 
-import itertools
 import math
 from collections.abc import Callable, Collection, Iterator
 from typing import Any, NamedTuple
@@ -91,13 +90,16 @@ def cover_points(
 ) -> Covering:
     """Show that lhs − rhs is at most the threshold at every point. Each counts as a box."""
     upper, judge = -math.inf, _Judge(trace, threshold, skipped)
-    everything = itertools.product(*(range(int(low), int(high) + 1) for low, high in case.ends.T))
-    while block := list(itertools.islice(everything, judge.batch)):
-        rows = np.array(block, float).reshape(len(block), case.dimension)
+    count, (low, high) = int(count_points(case)), case.ends.astype(int)
+    sizes = high - low + 1
+    strides = np.cumprod(sizes) // sizes
+    for start in range(0, count, judge.batch):
+        numbers = np.arange(start, min(start + judge.batch, count))
+        rows = (low + numbers[:, None] // strides % sizes).astype(float)
         if reason := limits.reached(len(rows)):
             return Covering(math.inf, reason, rows[[0, 0]])
         limits.examined += len(rows)
-        advance(len(rows) / count_points(case))
+        advance(len(rows) / count)
         rows = rows[case.is_arranged(rows)]
         for row, (bound, reason) in zip(rows, judge.bounds(rows), strict=True):
             if reason:

@@ -1,6 +1,7 @@
 """Cover every case of a claim, and say how far that got."""
 
 import contextlib
+import functools
 import math
 from collections.abc import Callable, Iterator, Mapping
 from dataclasses import dataclass, field, replace
@@ -36,7 +37,7 @@ from wvjax.progress import progress_bar
 Advance = Callable[[float], None]
 _JUDGING = 5e6
 # So many integers are judged one by one at once, and so many more if boxes fail.
-_FEW_POINTS, _MOST_POINTS = 2**12, 2**24
+_FEW_POINTS, _MOST_POINTS = 2**12, 2**22
 _BANDED_BOXES = 2**17
 _FAR = 2.0**20
 _SLIVERS = (
@@ -91,8 +92,7 @@ class Prover:
         self._limits.restart()
         try:
             with self._working(progress) as advance:
-                parts = [self._on_case(case) for case in self._cases]
-                outcome = _in_turn(parts, advance)
+                outcome = _in_turn(self._settle_case, self._cases, advance)
         except UndecidableError as problem:
             return Outcome(math.inf, str(problem))
         # −log(1 − x) ≤ 40 is true at every float below 1, and false on (0, 1).
@@ -107,9 +107,6 @@ class Prover:
             progress_bar(f"Covering {self._claim.name}", PROGRESS_STEPS, show=progress) as advance,
         ):
             yield in_steps(advance)
-
-    def _on_case(self, case: Case) -> Callable[[Advance], Outcome]:
-        return lambda advance: self._settle_case(case, advance)
 
     def _settle_case(self, case: Case, advance: Advance) -> Outcome:
         if not case.real_columns.all():
@@ -143,14 +140,10 @@ class Prover:
     def _by_boxes(self, trace: Trace, region: Region, advance: Advance) -> Outcome:
         goals = [g for g in goals_of(trace, region) if g.part not in self._scope.skipped]
         agreement = Agreement(self._stated, trace, region)
-
-        def on(goal: Goal) -> Callable[[Advance], Outcome]:
-            return lambda advance: self._settle_goal(goal, region, agreement, advance)
-
-        return _in_turn([*map(on, goals)], advance)
+        return _in_turn(functools.partial(self._settle_goal, region, agreement), goals, advance)
 
     def _settle_goal(
-        self, goal: Goal, region: Region, agreement: Agreement, advance: Advance
+        self, region: Region, agreement: Agreement, goal: Goal, advance: Advance
     ) -> Outcome:
         problem = GoalOnBoxes(goal, region.case, self._threshold, self._cases[-1].dimension)
         agreement.check(goal, problem.program)
@@ -212,11 +205,13 @@ class Prover:
         return tuple(sentences)
 
 
-def _in_turn(tasks: list[Callable[[Advance], Outcome]], advance: Advance) -> Outcome:
+def _in_turn(
+    settle: Callable[[Any, Advance], Outcome], tasks: list[Any], advance: Advance
+) -> Outcome:
     """The outcome of all the tasks together. The first that fails leaves the rest undone."""
     upper = -math.inf
     for task in tasks:
-        outcome = task(lambda share: advance(share / len(tasks)))
+        outcome = settle(task, lambda share: advance(share / len(tasks)))
         upper = max(upper, outcome.upper)
         if outcome.reason:
             return outcome._replace(upper=upper if task is tasks[-1] else math.inf)

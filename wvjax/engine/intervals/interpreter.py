@@ -187,6 +187,8 @@ class IntervalWalk(Walk):
     def _sort(self, equation: JaxprEqn, *arrays: np.ndarray) -> Any:
         if equation.params["num_keys"] != 1:
             raise UndecidableError("sorting by several keys is not supported in intervals")
+        if len(arrays) > 1 and not equation.params["is_stable"]:
+            raise UndecidableError("an unstable sort may break ties in any way")
         table = np.stack(arrays, axis=-1)
         lines = np.moveaxis(table, equation.params["dimension"], -2)  # A view of the table.
         for place in np.ndindex(lines.shape[:-2]):

@@ -5,6 +5,7 @@ Boxes cannot: beside such a point their rounding always leaves room for a negati
 
 import functools
 import operator
+from collections.abc import Callable
 from fractions import Fraction
 from typing import Any
 
@@ -14,7 +15,7 @@ from wvjax.engine.intervals import facts
 from wvjax.engine.intervals.graph import Graph
 from wvjax.engine.intervals.nodes import Node, ancestry
 
-_POLYNOMIAL = {
+_POLYNOMIAL: dict[str, Callable[..., Any]] = {
     "add": operator.add,
     "multiply": operator.mul,
     "negate": operator.neg,

@@ -27,7 +27,8 @@ def relative_entropy(graph: Graph, p: Node, q: Node) -> Node:
 
 def _factored(x: Node) -> tuple[int, list[Node]]:
     """A sign and a few nodes, whose product is x."""
-    sign, found, waiting = 1, [], [x]
+    found: list[Node] = []
+    sign, waiting = 1, [x]
     while waiting:
         node = waiting.pop()
         if node.operation == "negate":
@@ -92,11 +93,14 @@ def without_common_zero(graph: Graph, quotient: Node) -> Node:
     The remainder is enclosed on the whole way from a to x, and is NaN unless the term is smooth
     there. At a itself the quotient is still NaN.
     """
-    _, numerator, denominator = quotient.inputs
-    known = denominator.facts
+    known = quotient.inputs[2].facts
     if not known.low <= 0 <= known.high or len(ancestry([quotient])) > _LARGEST_QUOTIENT:
         return quotient
+    # What was assumed at x need not hold on the way there.
+    numerator, denominator = (graph.rebuild(term, _unrestricted) for term in quotient.inputs[1:])
     for x, a in _likely_zeros(graph, denominator):
+        if any(graph.substitute(term, {x: a}).value != 0 for term in (denominator, numerator)):
+            continue
         way = graph.make("between", a, x, graph.uncertain(0, 1))
         top, bottom = (_Expansion(graph, term, x, a, way) for term in (numerator, denominator))
         order = 0
@@ -109,6 +113,10 @@ def without_common_zero(graph: Graph, quotient: Node) -> Node:
                 near = graph.make("add", near, graph.product(graph.constant(0), pole))
             return graph.make("tighter", quotient, near)
     return quotient
+
+
+def _unrestricted(_: Node, node: Node) -> Node:
+    return node.inputs[0] if node.operation == "restricted" else node
 
 
 def _likely_zeros(graph: Graph, denominator: Node) -> Iterator[tuple[Node, Node]]:
@@ -126,11 +134,7 @@ class _Expansion:
 
     def __init__(self, graph: Graph, term: Node, x: Node, a: Node, way: Node) -> None:
         self._graph, self._x, self._a, self._way = graph, x, a, way
-        # What was assumed at x need not hold on the way there.
-        plain = graph.rebuild(
-            term, lambda _, new: new.inputs[0] if new.operation == "restricted" else new
-        )
-        self._derivatives: list[Node | None] = [graph.substitute(plain, {x: way})]
+        self._derivatives: list[Node | None] = [graph.substitute(term, {x: way})]
 
     def vanishes(self, order: int) -> bool:
         coefficient = self._at_start(order)
