@@ -1,4 +1,4 @@
-"""Batches of small committees, through `wvjax.error` under `jit`, beside `vmap` and numba."""
+"""Batches of committees through `wvjax.error`, beside a plain `vmap` and parallel numba."""
 
 import jax
 import numpy as np
@@ -7,62 +7,62 @@ from numpy.testing import assert_allclose
 import wvjax
 from benchmarks import harness, peers
 from benchmarks.harness import Target
+from benchmarks.plain_vmap import sign_matrix
 
-BATCH = {5: 2**19, 10: 2**17, 16: 2**12, 20: 2**10}
-# Floors on our speed over the plain `vmap`, and over numba.
-OPTIMAL = {5: (25, 0.8), 10: (150, 0.8), 16: (150, 0.25), 20: (150, 0.25)}
-WEIGHTED = {5: 6, 10: 20, 16: 100}
-# The plain `vmap` holds 2ⁿ floats a committee. It gets as much of the batch as fits in this many,
-# and is timed again on a batch so small that its table stays in cache.
-TABLE, CACHED_TABLE = 2**23, 2**18
+BATCH = {5: 2**19, 10: 2**17, 16: 2**13, 20: 2**11, 24: 2**9, 32: 2**5}
+# The least that our speed should be, over the plain `vmap` and over numba.
+OPTIMAL = {5: (25, 0.8), 10: (150, 0.8), 16: (150, 0.8), 20: (150, 1), 24: (0, 0.7), 32: (0, 0.6)}
+WEIGHTED = {5: (6, None), 10: (20, None), 16: (100, 0.8), 20: (0, 0.5), 24: (0, 0.6), 32: (0, None)}
+# The plain `vmap` holds 2ⁿ floats a committee, and gets as much of the batch as fits in this many.
+TABLE = 2**23
 
 
 def committees(batch, n, seed=0):
     return np.random.default_rng(seed).uniform(0.05, 0.95, (batch, n))
 
 
-def rates(n, weighted):
+def rates(n, weighted, with_plain):
     """Committees a second for each contender, and our compile time."""
-    host = committees(BATCH[n], n)
-    p = jax.device_put(host)
-    weights = jax.device_put(committees(BATCH[n], n, seed=1)) if weighted else None
-    ours, compile_time = harness.compiled(wvjax.error, p, weights)
-    plain = peers.sign_matrix(n)
-
-    def plain_within(entries):
-        part = jax.tree.map(lambda x: x[: max(1, entries >> n)], (p, weights))
-        return lambda: plain(*part)
-
-    contenders = {
-        "ours": lambda: ours(p, weights),
-        "plain": plain_within(TABLE),
-        "cached": plain_within(CACHED_TABLE),
-    }
-    if not weighted:
-        contenders["merging"] = lambda: peers.numba_merging(host)
+    host = committees(BATCH[n], n), committees(BATCH[n], n, seed=1) if weighted else None
+    p, weights = jax.device_put(host)
+    jitted, compile_time = harness.compiled(wvjax.error, p, weights)
+    # Up to here one call uses every core. Past it, only a call on concrete arrays can.
+    contenders = {"ours": lambda: jitted(p, weights)}
+    if n > (12 if weighted else 19):
+        contenders = {"ours": lambda: wvjax.error(p, weights), "jit": contenders["ours"]}
+    if with_plain:
+        plain, part = sign_matrix(n), jax.tree.map(lambda x: x[: TABLE >> n], (p, weights))
+        contenders["plain"] = lambda: plain(*part)
+    if weighted:
+        contenders["merging"] = lambda: peers.numba_weighted_merging(*host)
+    else:
+        contenders["merging"] = lambda: peers.numba_merging(host[0])
         if n <= 16:
-            contenders["cube"] = lambda: peers.numba_quarter_cube(n)(host)
+            contenders["cube"] = lambda: peers.numba_quarter_cube(n)(host[0])
     answers = {name: np.asarray(work()) for name, work in contenders.items()}
     for name, answer in answers.items():
-        assert_allclose(answer, answers["ours"][: len(answer)], rtol=1e-10, err_msg=name)
+        # The peers know no ties, and from 32 experts on some margin is always within 10⁻¹² of one.
+        rtol = 1e-10 if n < 32 else 1e-7
+        assert_allclose(answer, answers["ours"][: len(answer)], rtol=rtol, err_msg=name)
     times = harness.interleaved(contenders, rounds=5)
     return {name: len(answers[name]) / times[name] for name in contenders}, compile_time
 
 
-def compare(label, n, plain_floor, numba_floor=None):
-    rate, compile_time = rates(n, weighted=numba_floor is None)
+def compare(n, plain_floor, numba_floor, weighted):
+    rate, compile_time = rates(n, weighted, with_plain=plain_floor > 0)
+    label = f"{'other' if weighted else 'optimal'} weights, n = {n}"
+    numba = max(rate["merging"], rate.get("cube", 0))
 
-    def against(peer, theirs, floor=None):
-        detail = f"{rate['ours']:.2g} against {theirs:.2g} committees/s"
-        return Target(
-            f"{label}, n = {n}: {peer}", rate["ours"] / theirs, at_least=floor, detail=detail
-        )
+    def against(peer, ours, theirs, floor=None):
+        detail = f"{ours:.2g} against {theirs:.2g} committees/s"
+        return Target(f"{label}: {peer}", ours / theirs, at_least=floor, detail=detail)
 
-    yield against("plain vmap", rate["plain"], plain_floor)
-    yield against("plain vmap, table in cache", rate["cached"])
-    if numba_floor is not None:
-        yield against("numba", max(rate["merging"], rate.get("cube", 0)), numba_floor)
-    yield Target(f"{label}, n = {n}: compiling", compile_time, "s", at_most=10)
+    if "plain" in rate:
+        yield against("plain vmap", rate["ours"], rate["plain"], plain_floor)
+    yield against("numba", rate["ours"], numba, numba_floor)
+    if "jit" in rate:
+        yield against("numba, when we are inside jit", rate["jit"], numba)
+    yield Target(f"{label}: compiling", compile_time, "s", at_most=10)
 
 
 def growth():
@@ -84,8 +84,7 @@ def growth():
 
 
 def main():
-    for n, floors in OPTIMAL.items():
-        yield from compare("optimal weights", n, *floors)
-    for n, floor in WEIGHTED.items():
-        yield from compare("other weights", n, floor)
+    for weighted, floors in ((False, OPTIMAL), (True, WEIGHTED)):
+        for n, (plain_floor, numba_floor) in floors.items():
+            yield from compare(n, plain_floor, numba_floor, weighted)
     yield from growth()

@@ -36,8 +36,20 @@ def exact():
         assert_allclose(work(), ours(p), rtol=1e-11)
     times = harness.interleaved(contenders, rounds=5)
     yield ratio("n = 40", times, "NumPy", 2.5)
-    yield ratio("n = 40", times, "numba")
+    yield ratio("n = 40", times, "numba", 0.9)
     yield Target("n = 40: compiling", compile_time, "s", at_most=10)
+
+
+def exact_with_other_weights():
+    p, weights = committee(40), np.random.default_rng(0).random(40)
+    ours, compile_time = harness.compiled(wvjax.error, p, weights)
+    contenders = {
+        "ours": lambda: ours(p, weights),
+        "numba": lambda: peers.numba_weighted_merging(p[None], weights[None]),
+    }
+    assert_allclose(contenders["numba"](), ours(p, weights), rtol=1e-9)
+    yield ratio("n = 40, other weights", harness.interleaved(contenders, rounds=5), "numba")
+    yield Target("n = 40, other weights: compiling", compile_time, "s", at_most=10)
 
 
 def accountant(p, grid):
@@ -95,6 +107,7 @@ def majority(n, scipy_floor, poibin_floor):
 
 def main():
     yield from exact()
+    yield from exact_with_other_weights()
     yield from bracket(100, 20)
     yield from bracket(10_000, 100)
     yield from majority(1001, 2, None)

@@ -85,6 +85,13 @@ def quantity(function: Callable[Parameters, Result]) -> Callable[Parameters, Res
     >>> float(weakest([0.75, 0.5]))
     0.5
     """
+    return quantity_run_by(lambda compiled, arrays, options: compiled(arrays), function)
+
+
+def quantity_run_by(
+    run: Callable[..., Any], function: Callable[Parameters, Result]
+) -> Callable[Parameters, Result]:
+    """`quantity`, with concrete calls left to `run(compiled, arrays, options)` once checked."""
     signature = inspect.signature(function)
     hints = typing.get_type_hints(function, include_extras=True)
     ranges = {
@@ -122,12 +129,17 @@ def quantity(function: Callable[Parameters, Result]) -> Callable[Parameters, Res
                 options.append((name, value))
         arrays = checked_arrays(given, ranges)
         traced = tuple(name for name, value in given.items() if is_traced(value))
-        return typing.cast(Result, compiled(arrays, tuple(options), traced))
+        call = functools.partial(_called, compiled, tuple(options), traced)
+        return typing.cast(Result, call(arrays) if traced else run(call, arrays, dict(options)))
 
     # The annotations are long, and would bury the parameters in `help`.
     plain = [x.replace(annotation=x.empty) for x in signature.parameters.values()]
     public.__signature__ = inspect.Signature(plain)  # type: ignore[attr-defined]
     return public
+
+
+def _called(compiled: Any, options: Any, traced: tuple[str, ...], arrays: dict[str, Any]) -> Any:
+    return compiled(arrays, options, traced)
 
 
 def is_traced(value: Any) -> bool:

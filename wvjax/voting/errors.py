@@ -1,6 +1,8 @@
 """The exact error of a weighted vote of independent experts, and the choice of its kernel."""
 
 import functools
+from collections.abc import Callable
+from typing import ParamSpec
 
 import jax.numpy as jnp
 import numpy as np
@@ -16,17 +18,25 @@ from wvjax.numerics import (
     trusted,
     where,
 )
+from wvjax.numerics.arguments import quantity_run_by
 from wvjax.voting.conventions import MAX_EXPERTS
+from wvjax.voting.cores import on_every_core
 from wvjax.voting.kernels import choice, enumeration, sorted_halves
 from wvjax.voting.kernels.batching import anywhere, per_committee, row_by_row
 from wvjax.voting.ties import Ties, TieTolerance, Weights, finite_log_odds, finite_part, tie_width
+
+Parameters = ParamSpec("Parameters")
 
 MAX_GAP_EXPERTS = 20
 # Past this size ball arithmetic is given bounds on the error, and no list of outcomes.
 _MAX_LISTED = 21
 
 
-@quantity
+def _shared_quantity(function: Callable[Parameters, Array]) -> Callable[Parameters, Array]:
+    return quantity_run_by(on_every_core, function)
+
+
+@_shared_quantity
 def error(
     p: Competences,
     weights: Weights = None,
@@ -56,7 +66,7 @@ def error(
     return per_committee(functools.partial(_error, ties=ties), p, weights, tie_tolerance)
 
 
-@quantity
+@_shared_quantity
 def log_error(
     p: Competences,
     weights: Weights = None,

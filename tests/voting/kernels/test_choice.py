@@ -11,6 +11,7 @@ from numpy.testing import assert_allclose
 
 import wvjax
 from tests import oracle
+from wvjax.voting import cores
 
 close = functools.partial(assert_allclose, rtol=1e-12, atol=0)
 
@@ -27,13 +28,17 @@ def optimal_error(p):
     return np.minimum(masses, masses[::-1]).sum() / 2
 
 
-@pytest.mark.parametrize(("batch", "n"), [(9, 9), (601, 9), (6001, 8), (1501, 11), (101, 19)])
+@pytest.mark.parametrize(
+    ("batch", "n"), [(9, 9), (601, 9), (6001, 8), (1501, 11), (65, 19), (201, 20)]
+)
 def test_optimal_errors_of_batches_of_every_size(batch, n):
     p, rows = awkward_committees(batch, n)
     close(np.asarray(wvjax.error(p))[rows], [optimal_error(row) for row in p[rows]])
 
 
-@pytest.mark.parametrize(("batch", "n", "ties"), [(601, 9, "error"), (401, 16, "split")])
+@pytest.mark.parametrize(
+    ("batch", "n", "ties"), [(601, 9, "error"), (1401, 11, "split"), (701, 16, "split")]
+)
 def test_weighted_errors_of_batches_that_tie_in_some_rows(batch, n, ties):
     p, rows = awkward_committees(batch, n)
     rng = np.random.default_rng(0)
@@ -86,3 +91,16 @@ print(*jax.jit(jax.shard_map(wvjax.error, mesh=mesh, in_specs=rows, out_specs=ro
 """
     printed = subprocess.check_output([sys.executable, "-c", program], text=True)
     close(np.float64(printed.split()), [float(oracle.majority_error([0.75] * 17))] * 8)
+
+
+def test_a_large_concrete_batch_is_shared_among_the_cores(monkeypatch):
+    monkeypatch.setattr(cores, "_cores", lambda: 3)
+    p, calls = np.random.default_rng(0).random((2, 11, 32)), []
+
+    def first_competence(arrays):
+        calls.append({name: x.shape for name, x in arrays.items()})
+        return arrays["p"][..., 0]
+
+    shared = cores.on_every_core(first_competence, {"p": p, "weights": p[0, 0]}, {"ties": "split"})
+    assert np.array_equal(shared, p[..., 0])
+    assert calls == [{"p": (8, 32), "weights": (8, 32)}] * 3

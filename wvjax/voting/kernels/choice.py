@@ -5,22 +5,22 @@ device is known, and so is the whole batch of any `vmap`.
 """
 
 import functools
-import os
 from collections.abc import Callable
 
 import jax
 import numpy as np
 from jax import Array, lax
 
-from wvjax.voting.kernels import leads, loops, merging, plain, quarter_cube, sorted_halves, terms
+from wvjax.voting.kernels import leads, merging, plain, quarter_cube, sorted_halves, terms
 from wvjax.voting.kernels.batching import Kernel, in_chunks, row_by_row, with_slope
 from wvjax.voting.kernels.bitonic import COMMITTEES
 from wvjax.voting.ties import Ties, finite_log_odds
 
 # Up to this size an unrolled kernel is both the quickest to run and as quick to compile as any.
 _TINY = 6
-# Up to this size the optimal error of a large batch is quickest from all pairs of half-outcomes.
-_MAX_QUARTER_CUBE = 17
+# Up to these sizes a large batch is quickest from all pairs of half-outcomes: for optimal weights
+# with ties split, and for other rules.
+_MAX_QUARTER_CUBE, _MAX_WEIGHTED_CUBE = 19, 12
 # At these sizes a sorting network beats merging. Past them its tables leave the cache.
 _BY_NETWORK = range(13, 27)
 # Up to this size a gradient is cheaper from all pairs than from sorted halves.
@@ -35,8 +35,8 @@ _LITTLE_OUTCOMES = 2**16
 _LITTLE_STEPS = 2**18
 # The outcomes in a plain kernel's table: what fits in a CPU's cache, and what fills an accelerator.
 _CPU_OUTCOMES, _ACCELERATOR_OUTCOMES = 2**18, 2**27
-# Past this size the tables of several cores would take too much memory.
-_MAX_SHARED = 44
+# The half-outcomes that all cores together may hold: 0.8 GB, as one committee of 48 takes.
+_SHARED_OUTCOMES = 2**24
 
 
 @functools.cache
@@ -45,12 +45,12 @@ def optimal_error() -> Callable[[Array], Array]:
 
     def on_cpu(p: Array) -> Array:
         n = p.shape[1]
-        if n <= _TINY or (n <= _MAX_QUARTER_CUBE and _steps(p) > _LITTLE_STEPS):
+        if n <= _TINY or (n <= _MAX_QUARTER_CUBE and _steps(*p.shape) > _LITTLE_STEPS):
             return quarter_cube.optimal_error(p)
         if len(p) << n <= _LITTLE_OUTCOMES:
             return plain.antipodal_sum(terms.optimal, p, (), ())
         kernel = _in_float64(leads.optimal_error) if _fills_lanes(p) else merging.optimal_error
-        return loops.across_cores(kernel, _shares(p), p)
+        return kernel(p)
 
     def elsewhere(p: Array) -> Array:
         if p.shape[1] > _MAX_PLAIN:
@@ -73,12 +73,13 @@ def weighted_error(ties: Ties) -> Callable[[Array, Array, Array], Array]:
     term = functools.partial(terms.weighted, ties=ties)
 
     def on_cpu(p: Array, weights: Array, width: Array) -> Array:
-        if p.shape[1] <= _TINY:
-            return quarter_cube.antipodal_sum(term, p, (weights,), (width,))
-        if len(p) << p.shape[1] <= _LITTLE_OUTCOMES:
+        n = p.shape[1]
+        if n <= _TINY or (n <= _MAX_WEIGHTED_CUBE and _steps(*p.shape) > _LITTLE_STEPS):
+            return quarter_cube.weighted_error(p, weights, width, ties)
+        if len(p) << n <= _LITTLE_OUTCOMES:
             return plain.antipodal_sum(term, p, (weights,), (width,))
         kernel = _in_float64(by_leads) if _fills_lanes(p) else merging.weighted_error(ties)
-        return loops.across_cores(kernel, _shares(p), p, weights, width)
+        return kernel(p, weights, width)
 
     def by_leads(*arguments: Array) -> Array:
         return merging.weighted_error(ties)(*arguments, leads.weighted_error(*arguments))
@@ -91,7 +92,7 @@ def weighted_error(ties: Ties) -> Callable[[Array, Array, Array], Array]:
     def partitioned(p: Array, weights: Array, width: Array) -> Array:
         if p.shape[1] > _MAX_PLAIN:
             return elsewhere(p, weights, width)
-        return quarter_cube.antipodal_sum(term, p, (weights,), (width,))
+        return quarter_cube.weighted_error(p, weights, width, ties)
 
     kernel = Kernel(f"error, ties {ties}", on_cpu, elsewhere, _operations, partitioned=partitioned)
     return with_slope(kernel, functools.partial(_change, ties=ties))
@@ -116,9 +117,8 @@ def excess_error(ties: Ties) -> Callable[[Array, Array, Array, Array, Array], Ar
     return with_slope(Kernel(f"excess, ties {ties}", on_cpu, elsewhere, lambda n: 8 << n), change)
 
 
-def _steps(p: Array) -> int:
+def _steps(batch: int, n: int) -> int:
     """The steps of merging and sweeping that a batch takes."""
-    batch, n = p.shape
     return batch * 3 << (n + 1) // 2
 
 
@@ -126,18 +126,19 @@ def _operations(n: int) -> int:
     return 4 << n if n <= _TINY else 300 << (n + 1) // 2
 
 
-def _shares(p: Array) -> int:
-    """Into how many shares to cut a batch. Each is compiled apart, so it takes work to repay more."""
-    batch, n = p.shape
-    if batch < 2 or n > _MAX_SHARED or _steps(p) <= _LITTLE_STEPS:
-        return 1
-    return 4 if min(batch, os.cpu_count() or 1) >= 4 and _steps(p) > 8 * _LITTLE_STEPS else 2
+def useful_shares(batch: int, n: int, *, optimal: bool) -> int:
+    """The most shares into which it pays to cut a batch, so that each may run on its own core."""
+    if n <= (_MAX_QUARTER_CUBE if optimal else _MAX_WEIGHTED_CUBE):
+        return 1  # XLA spreads these kernels over the cores by itself.
+    committees = 4 * COMMITTEES if n in _BY_NETWORK else 1
+    shares = batch // max(committees, _LITTLE_STEPS // _steps(1, n) + 1)
+    return min(shares, _SHARED_OUTCOMES >> (n + 1) // 2)
 
 
 def _fills_lanes(p: Array) -> bool:
     """Whether to sort by a network, which takes many committees at once, and needs 64 bits."""
     batch, n = p.shape
-    enough = batch >= 4 * COMMITTEES and _steps(p) > _LITTLE_STEPS
+    enough = batch >= 4 * COMMITTEES and _steps(*p.shape) > _LITTLE_STEPS
     return enough and n in _BY_NETWORK and jax.dtypes.canonicalize_dtype(float) == np.float64
 
 

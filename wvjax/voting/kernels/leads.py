@@ -1,4 +1,4 @@
-"""Large batches of 13 to 28 experts on a CPU, in float64, with committees side by side in lanes.
+"""Large batches of 13 to 26 experts on a CPU, in float64, with committees side by side in lanes.
 
 Take each outcome of a half together with its antipode, and call the size of their margin the half's
 *lead*. The vote errs just when the half with the greater lead is wrong, so one pass up the sorted

@@ -98,6 +98,7 @@ def weighted_error(ties: Ties) -> Callable[..., Array]:
     return error
 
 
+@as_one_function
 def ascending(weights: Float[Array, "2 half"]) -> Array:
     """Each half's outcomes by rising margin, as codes with a bit set for each wrong expert."""
     half = weights.shape[1]

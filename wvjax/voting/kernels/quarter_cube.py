@@ -19,8 +19,10 @@ from jax import Array, lax
 from jaxtyping import Float
 
 from wvjax.numerics import where
+from wvjax.voting.kernels import terms
 from wvjax.voting.kernels.batching import in_chunks
 from wvjax.voting.kernels.terms import Outcomes, Term, smaller, total
+from wvjax.voting.ties import Ties
 
 # Up to these sizes everything is unrolled, and the batch fills the vector lanes.
 _UNROLLED_OPTIMAL = 10
@@ -48,6 +50,13 @@ def optimal_error(p: Float[Array, "batch n"]) -> Float[Array, " batch"]:
         smaller(lo_a * hi_b, hi_a * lo_b) for hi_a, lo_a in left for hi_b, lo_b in right
     )
     return (both_lose + one_loses)[:, 0]
+
+
+def weighted_error(p: Array, weights: Array, width: Array, ties: Ties) -> Array:
+    """The error of finite weights, when margins up to `width` are ties."""
+    if p.shape[-1] > _UNROLLED_WEIGHTED:
+        return in_chunks(functools.partial(_weighted_blocked, ties=ties), _CHUNK, p, weights, width)
+    return antipodal_sum(functools.partial(terms.weighted, ties=ties), p, (weights,), (width,))
 
 
 def antipodal_sum(
@@ -80,6 +89,50 @@ def _optimal_blocked(p: Array) -> Array:
         lambda a: a[0] * smaller(*jnp.broadcast_arrays(a[1], odds_b)), (hi_a, odds_a), both_lose
     )
     return (totals * hi_b).sum(axis=(1, 2))
+
+
+def _weighted_blocked(p: Array, weights: Array, width: Array, *, ties: Ties) -> Array:
+    """Fold each half so that its margin is positive; then the halves only compete when opposed."""
+    left, right = map(_leading, _halves(p, (weights,), fold_right=True))
+    (lead,) = right.margins
+    least, most = lead - width[:, None, None], lead + width[:, None, None]
+
+    def opposed(block: Outcomes) -> Array:
+        entries = [_pick(block, np.s_[:, i, None, None]) for i in range(block.mass.shape[1])]
+        stronger = [a.margins[0] > most for a in entries]
+        weaker = [a.margins[0] < least for a in entries]
+
+        def lost(masses: list[Array], losing: list[Array], winning: list[Array]) -> Array:
+            not_won = total(map(where, winning, [0] * len(masses), masses))
+            if ties == "error":
+                return not_won
+            return (not_won + total(map(where, losing, masses, [0] * len(masses)))) / 2
+
+        left_right = lost([a.mass for a in entries], weaker, stronger)
+        left_wrong = lost([a.antimass for a in entries], stronger, weaker)
+        return left_right * right.antimass + left_wrong * right.mass
+
+    # Halves that agree lose just when both are wrong, unless together they can tie. Only then does
+    # the loop go on, through the antipodes of the left half.
+    can_tie = (left.margins[0].min(axis=(0, 2)) <= -least.min(axis=(1, 2))).any()
+    steps = len(left.mass)
+
+    def step(i: Array, totals: Array) -> Array:
+        block = _pick(left, i % steps)
+        block = jax.tree.map(functools.partial(where, i < steps), block, block.antipode())
+        return totals + opposed(lax.optimization_barrier(block))
+
+    left_wrong = where(can_tie, 0, left.antimass.sum(axis=(0, 2)))
+    both_wrong = left_wrong[:, None, None] * right.antimass
+    totals: Array = lax.fori_loop(0, steps * (1 + can_tie.astype(int)), step, both_wrong)
+    return totals.sum(axis=(1, 2))
+
+
+def _leading(outcomes: Outcomes) -> Outcomes:
+    """Of each outcome and its antipode, the one whose margin is not negative."""
+    flip = functools.partial(lax.select, outcomes.margins[0] < 0)
+    chosen: Outcomes = jax.tree.map(flip, outcomes.antipode(), outcomes)
+    return chosen
 
 
 def _over_left(term: Callable[[Any], Array], left: Any, start: Array) -> Array:
