@@ -61,7 +61,8 @@ def write_decisions(decided: pd.DataFrame, path: Path, rule: str) -> str:
 
 def _inert(value: object) -> str:
     """With an apostrophe before what a spreadsheet would run as a formula."""
+    # Most names are plain, and a million of them should not wait for the patterns.
+    if isinstance(value, str) and value[:1].isalnum() and ";" not in value and "\t" not in value:
+        return value
     text = text_of(value.decode(errors="replace") if isinstance(value, bytes) else value)
-    # Most names are plain, and a million of them should not wait for the pattern.
-    plain = text[:1].isalnum() and ";" not in text and "\t" not in text
-    return text if plain or _HARMLESS.fullmatch(text) else _FORMULA_START.sub("'", text)
+    return text if _HARMLESS.fullmatch(text) else _FORMULA_START.sub("'", text)

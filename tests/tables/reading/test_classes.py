@@ -48,7 +48,7 @@ def test_any_classes_wide_or_long(words, dropped):
 
 @pytest.mark.parametrize(
     ("words", "slip"),
-    [(PETS, x) for x in ("rabit", "hrose", "dog.", "cag", "?")]
+    [(PETS, x) for x in ("rabit", "hrose", "dog.", "cag", "?", "**cat**")]
     + [(["no", "yes"], "yse"), ([0, 1], "11")],
 )
 def test_a_slip_stops_the_run_unless_it_is_declared_a_class(words, slip):
@@ -67,6 +67,8 @@ def test_rare_classes_and_likely_abstentions_are_pointed_out():
     )
     unsure = with_cell(judged(["no", "yes"]), "unsure", range(40))
     assert re.search("'unsure'.*--abstain", read_votes(unsure).warnings[0])
+    dialect = judged().replace({"judge_a": {"dog": "hound"}})
+    assert "one voter only, and was read as a class: 'hound'" in read_votes(dialect).warnings[0]
     confirmed = with_cell(judged(), "bat")
     confirmed.loc[7, "truth"] = "bat"
     assert (read_votes(confirmed).votes.classes, read_votes(confirmed).warnings) == (5, [])
@@ -83,6 +85,31 @@ def test_rare_classes_and_likely_abstentions_are_pointed_out():
 def test_a_column_of_something_else_adds_no_classes(words, dropped, values):
     frame = judged(words).drop(columns=dropped).assign(extra=np.resize(values, 200))
     assert re.findall(r"--ignore '(\w+)'", remedy(frame)) == ["extra"]
+
+
+def test_columns_of_confidences_add_no_classes():
+    rng = np.random.default_rng(0)
+    frame = judged([0, 1]).drop(columns="truth")
+    frame[["sure_a", "sure_b"]] = rng.integers(1, 6, (200, 2))
+    assert re.findall(r"--ignore '(\w+)'", remedy(frame)) == ["sure_a", "sure_b"]
+
+
+@pytest.mark.parametrize("voters", [list("pqr"), [0, 1, 2]])
+def test_a_long_table_with_no_usual_names_is_not_taken_for_a_wide_one(voters):
+    said = np.random.default_rng(0).integers(3, size=90)
+    message = remedy({"item": np.arange(90) // 3, "who": voters * 30, "said": said})
+    assert re.search(r"--\w+", message)[0] == "--columns"
+
+
+def test_the_first_voter_of_a_tiny_table_is_not_taken_for_its_items():
+    votes = {"a": ["cat", "dog", "eel"], "b": ["dog", "dog", "eel"], "c": ["cat", "eel", "eel"]}
+    assert read_votes(votes).voters == ["a", "b", "c"]
+
+
+def test_a_column_that_scores_the_majority_is_refused():
+    frame = judged([0, 1])
+    frame["ok"] = (frame.iloc[:, 1:4].sum(axis=1) > 1) == frame["truth"]
+    assert remedy(frame).endswith("--ignore 'ok'")
 
 
 def test_truths_in_other_labels_add_no_classes():

@@ -44,7 +44,7 @@ def estimate(known: Votes, unknown: Votes, steps: int = MOST_STEPS) -> Estimate:
         imagined = _IMAGINED_VOTES * crowd / crowd.sum(axis=0) + _EVEN_VOTES / known.classes
         return Records(confusion + imagined, certain.items + belief.sum(axis=1))
 
-    belief = unknown.per_class() / unknown.per_item()
+    belief = unknown.by_class / unknown.by_class.sum(axis=0)
     counts = by_plurality = implied(belief)
     converged = not unknown.items
     for _ in range(steps if unknown.items else 0):
@@ -76,25 +76,24 @@ def _overturns_unanimity(rule: Rule, known: Votes, unknown: Votes) -> bool:
     That is how the estimate fails when the model is wrong for the table. Voters who say one thing
     or abstain, for example, seem to carry no information, and then one class takes every item.
     """
-    agreed, said, decided = _unanimous(rule, unknown)
-    overturned, size = said != decided, agreed.per_item()
+    size, said, decided, _ = _unanimous(rule, unknown)
+    overturned = said != decided
     lost, total = (np.bincount(said, x, known.classes) for x in (size * overturned, size))
     several = np.bincount(said, overturned, known.classes) >= _SEVERAL_ITEMS
     in_one_class = (several & (lost > _MOST_OF_A_CLASS * total)).any()
     in_all = overturned.sum() > 1 and lost.sum() > _MOST_OVERTURNED * total.sum()
     if not (in_one_class or in_all):
         return False
-    agreed, said, decided = _unanimous(rule, known)
-    gain = np.count_nonzero(decided == agreed.truth) - np.count_nonzero(said == agreed.truth)
+    _, said, decided, truth = _unanimous(rule, known)
+    gain = np.count_nonzero(decided == truth) - np.count_nonzero(said == truth)
     return bool(gain < _SEVERAL_ITEMS)
 
 
-def _unanimous(rule: Rule, votes: Votes) -> tuple[Votes, np.ndarray, np.ndarray]:
-    """The items on which all the votes agree, what they say, and what the rule decides."""
-    sizes = votes.per_item()
-    agree = votes.per_class().max(axis=0) == sizes
+def _unanimous(rule: Rule, votes: Votes) -> list[np.ndarray]:
+    """For each unanimous panel: its size, what it says, what the rule decides, and the truth."""
+    agreed = votes.unanimous
+    size = agreed.per_item()
     # A lone vote for a rare class is rightly doubted, so it counts only where there is little else.
-    if 10 * np.count_nonzero(agree & (sizes > 1)) > np.count_nonzero(agree):
-        agree &= sizes > 1
-    agreed = votes.on_items(agree)
-    return agreed, agreed.per_class().argmax(axis=0), tally(rule, agreed).decision
+    counted = size > (1 if 10 * np.count_nonzero(size > 1) > len(size) else 0)
+    columns = size, agreed.by_class.argmax(axis=0), tally(rule, agreed).decision, agreed.truth
+    return [column[counted] for column in columns]

@@ -24,6 +24,8 @@ _STIFF_RIDGE, _LOOSE_RIDGE = 40.0, 4.0
 _FEWEST_TRUTHS = 10
 # So many truths overcome even the stiff prior.
 _MANY_TRUTHS = 1000
+# The correction is fitted to a sample of the truths, if they have more scores than this.
+_MOST_SCORES = 200_000
 # So many scores may be computed in the steps of one estimate, which take a second or two.
 WORK = 200_000_000
 _FEWEST_STEPS = 3
@@ -43,6 +45,8 @@ def learn(known: Votes, unknown: Votes, work: int = WORK) -> Learnt:
     rule = naive_bayes(estimate.records) if estimate.trusted else fit("majority", estimate.records)
     if known.items < _FEWEST_TRUTHS:
         return Learnt(rule, estimate)
+    if (share := _MOST_SCORES / (known.items * known.classes)) < 1:
+        known = known.on_items(np.random.default_rng(0).random(known.items) < share)
     if estimate.trusted:
         base = _scores_without_own_truth(estimate.records, known)
     else:

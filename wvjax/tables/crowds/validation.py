@@ -28,7 +28,7 @@ _MOST_REPEATS = 10
 # Repeats smooth the luck of the folds, which matters less the larger the table is.
 _VOTES_TO_TALLY = 1_000_000
 # The semi-supervised rule is slow to fit, so its folds stop once so many items are decided.
-_ENOUGH_ITEMS = 5000
+_ENOUGH_ITEMS = 3000
 # If no item had a truth, a rival would have to beat it by so many standard errors.
 _HEAD_START = 2.0
 
@@ -94,7 +94,8 @@ class HeldOut(NamedTuple):
 
 def folds(votes: Votes, rng: np.random.Generator) -> Iterator[np.ndarray]:
     """For each repeat, every item's fold."""
-    for _ in range(np.clip(_VOTES_TO_TALLY // max(len(votes.item), 1), 1, _MOST_REPEATS)):
+    work = max(len(votes.item), 4 * votes.voters * votes.classes**2)
+    for _ in range(np.clip(_VOTES_TO_TALLY // work, 1, _MOST_REPEATS)):
         yield rng.permutation(votes.items) % FOLDS
 
 

@@ -2,6 +2,7 @@
 
 import difflib
 import re
+import unicodedata
 from collections import Counter
 from collections.abc import Sequence
 from typing import NamedTuple
@@ -71,8 +72,9 @@ def find_classes(votes: Marks, truths: Sequence[Marks], abstain: Sequence[str]) 
     slips = _slips(spellings, found.counts, true)
     sound = [x for x in spellings if x not in slips]
     kept = _one_for_each_synonym(sound)
+    private: set[str] = set()
     if len(kept) > 2:
-        _check_columns(votes, set(spellings), true, found)
+        private = _check_columns(votes, set(spellings), true, found)
         _check_count(votes, kept, found)
         _check_truths(votes, true, found)
     labels = Labels(tuple(found.written[x] for x in in_order(kept)), tuple(abstain))
@@ -80,7 +82,7 @@ def find_classes(votes: Marks, truths: Sequence[Marks], abstain: Sequence[str]) 
     notes = _notes_on_missing(labels, found)
     if len(kept) < len(sound):
         notes.append(f"The labels {found.shown(sound)} were read as ways to write no and yes.")
-    warnings = _doubts(kept, true, found) if len(kept) > 2 else []
+    warnings = _doubts(kept, true, found, private) if len(kept) > 2 else []
     return Classes(labels, f"; if it is a class, pass {every}", tuple(notes), tuple(warnings))
 
 
@@ -117,30 +119,42 @@ def _slips(spellings: list[str], counts: Counter[str], true: Counter[str]) -> li
         dwarfing = [x for x in others if count <= _SLIP_SHARE * counts[x] or count == 1 < counts[x]]
         no_answer = label in _NO_ANSWER and "+" not in others and not true[label]
         lone_third = len(others) == 2 and count <= 2 and 200 * count <= counts.total()
-        if no_answer or lone_third or any(_alike(label, x) for x in dwarfing):
+        dressed = _bare(label) != label and _bare(label) in others
+        if no_answer or lone_third or dressed or any(_alike(label, x) for x in dwarfing):
             slips.append(label)
     return slips
+
+
+def _bare(label: str) -> str:
+    """Without the full stop, the emphasis or the quotation marks that a model may add."""
+    return unicodedata.normalize("NFKC", label).rstrip(".!").strip("*_`'\"").rstrip(".!")
 
 
 def _alike(one: str, other: str) -> bool:
     """Whether a slip of a key or two could turn one into the other."""
     if max(len(one), len(other)) == 1 or re.sub(r"[\d.-]", "", one) == re.sub(r"[\d.-]", "", other):
         # Letters and numbered classes are all close, and none is a slip for that.
-        return one.rstrip(".") == other
+        return False
     if sorted(one) == sorted(other) or SYNONYMS.get(one, one) == SYNONYMS.get(other):
         return True
     shared = sum(x.size for x in difflib.SequenceMatcher(None, one, other).get_matching_blocks())
     return max(len(one), len(other)) - shared <= 1
 
 
-def _check_columns(votes: Marks, spellings: set[str], true: Counter[str], found: Census) -> None:
-    """Refuse a column whose labels are not those of the rest, as a topic or a score would be."""
+def _check_columns(
+    votes: Marks, spellings: set[str], true: Counter[str], found: Census
+) -> set[str]:
+    """Refuse a column whose labels are not those of the rest, as a topic or a score would be.
+
+    It returns the labels that are still found in just one column of several.
+    """
     if len(votes.columns) < 2:
-        return
-    held = {}
+        return set()
+    held, users = {}, Counter[str]()
     for column, name in zip(votes.columns, votes.names, strict=True):
         counts = census([Marks(votes.sheet, [column], [name])]).counts
         own = Counter({x: count for x, count in counts.items() if x in spellings})
+        users.update(list(own))
         # A voter may say one thing or else abstain, but a batch's name fills its column.
         if len(own) > 1 or own.total() == len(votes.sheet.cells):
             held[name] = own
@@ -155,6 +169,7 @@ def _check_columns(votes: Marks, spellings: set[str], true: Counter[str], found:
             f"{' '.join(f'--ignore {name!r:.40}' for name in foreign[:8])}; or if all these labels "
             "are classes, name them with --classes",
         )
+    return {label for label, count in users.items() if count == 1}
 
 
 def _foreign(held: dict[str, Counter[str]], true: Counter[str]) -> list[str]:
@@ -166,14 +181,26 @@ def _foreign(held: dict[str, Counter[str]], true: Counter[str]) -> list[str]:
     while len(linked) > before:
         before = len(linked)
         linked.update(*(own for own in held.values() if not linked.isdisjoint(own)))
-    ample = true.total() >= _AMPLE_TRUTHS * len(true) and len(true) > 1
+    usual = _usual_labels(held, true)
 
     def is_foreign(own: Counter[str]) -> bool:
-        odd = [x for x in own if users[x] == 1 or (ample and x not in true)]
+        odd = [x for x in own if users[x] == 1 or (usual and x not in usual)]
         mostly_odd = len(odd) > 1 and 2 * sum(own[x] for x in odd) > own.total()
         return mostly_odd or linked.isdisjoint(own)
 
     return [name for name, own in held.items() if is_foreign(own)]
+
+
+def _usual_labels(held: dict[str, Counter[str]], true: Counter[str]) -> frozenset[str]:
+    """Those of ample truths, or those that half the columns keep to over ample votes, if any."""
+
+    def is_ample(own: Counter[str]) -> bool:
+        return len(own) > 1 and own.total() >= _AMPLE_TRUTHS * len(own)
+
+    if is_ample(true):
+        return frozenset(true)
+    kinds = Counter(frozenset(own) for own in held.values() if is_ample(own))
+    return next((x for x, count in kinds.items() if 2 * count >= max(len(held), 4)), frozenset())
 
 
 def _check_count(votes: Marks, kept: list[str], found: Census) -> None:
@@ -202,18 +229,23 @@ def _check_truths(votes: Marks, true: Counter[str], found: Census) -> None:
         )
 
 
-def _doubts(kept: list[str], true: Counter[str], found: Census) -> list[str]:
+def _doubts(kept: list[str], true: Counter[str], found: Census, private: set[str]) -> list[str]:
     counts, doubts = found.counts, []
     untrue = [x for x in kept if x not in true]
-    rare = [x for x in untrue if counts[x] < _RARE_SHARE * counts.total() / len(kept)]
+    rare = [x for x in untrue if counts[x] < max(2, _RARE_SHARE * counts.total() / len(kept))]
     rare += [x for x in true if true[x] == counts[x] and x in kept]
     if rare:
         doubts.append(
             f"These labels are rare, and each was read as a class: {found.shown(rare)}. If one is "
             "a slip of typing, correct it."
         )
+    if lone := [x for x in untrue if x in private and x not in (*rare, *_PERHAPS_NO_ANSWER)]:
+        doubts.append(
+            f"Each of these labels is used by one voter only, and was read as a class: "
+            f"{found.shown(lone)}. If one is another way to write a class, write them alike."
+        )
     ample = true.total() >= _AMPLE_TRUTHS * len(kept)
-    if idle := [x for x in untrue if x in _PERHAPS_NO_ANSWER or (ample and x not in rare)]:
+    if idle := [x for x in untrue if x in _PERHAPS_NO_ANSWER or (ample and x not in rare + lone)]:
         doubts.append(
             f"These labels are no item's truth, and each was read as a class: {found.shown(idle)}. "
             "If one stands for no answer, name it with --abstain."

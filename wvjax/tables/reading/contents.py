@@ -8,6 +8,7 @@ from wvjax.tables.reading.headers import Table
 from wvjax.tables.reading.labels import MAX_CLASSES, MISSING, Marks, census, folded, label_spellings
 
 _SAMPLE_ROWS = 5000
+_FEW_ROWS = 10
 
 
 def vote_spellings(table: Table, columns: Sequence[int | None], words: Sequence[str]) -> set[str]:
@@ -16,8 +17,9 @@ def vote_spellings(table: Table, columns: Sequence[int | None], words: Sequence[
     marks = Marks(sample, [i for i in columns if i is not None], [])
     found = census([marks])
     spellings = label_spellings(found, words)[:MAX_CLASSES]
-    # Classes come back, where names and remarks seldom do.
-    labels = spellings[:2] + [x for x in spellings[2:] if found.counts[x] > 1]
+    # Classes come back, where names and remarks seldom do. A few rows cannot show that.
+    few_rows = len(sample.cells) < _FEW_ROWS
+    labels = spellings[:2] + [x for x in spellings[2:] if few_rows or found.counts[x] > 1]
     return {*labels, *map(folded, words), *MISSING}
 
 

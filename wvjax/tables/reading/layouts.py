@@ -258,11 +258,15 @@ def _refuse_half_long(table: Table, voters: list[int], item: int | None) -> None
                 raise ValueError(_lacks(table, lacking))
 
 
+def items_recur(table: Table, item: int | None) -> bool:
+    """Whether many rows share an item, as they do in a table with a row for each vote."""
+    rows = len(table.body.cells)
+    return item is not None and len(np.unique(table.body.cells[:, item])) <= 0.75 * rows
+
+
 def _refuse_export(table: Table, item: int | None) -> None:
     """Raise if the items come back row after row, each time with another name beside them."""
-    if item is None or len(np.unique(table.body.cells[:, item])) > 0.75 * len(table.body.cells):
-        return
-    if {"item", "voter"} <= set(likely_roles(table)):
+    if items_recur(table, item) and {"item", "voter"} <= set(likely_roles(table)):
         raise ValueError(
             f"{table.heading}: this looks like a table with a row for each vote, whose columns "
             f"lack the usual names; {long_remedy(table)}"

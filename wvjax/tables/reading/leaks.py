@@ -7,7 +7,7 @@ from collections.abc import Sequence
 import numpy as np
 import pandas as pd
 
-from wvjax.tables.reading.labels import MISSING, SYNONYMS, Marks, folded
+from wvjax.tables.reading.labels import MAX_CLASSES, MISSING, SYNONYMS, Marks, folded
 from wvjax.tables.reading.remedies import words_in
 from wvjax.tables.reading.sheets import listing
 from wvjax.tables.reading.truths import Truths
@@ -16,6 +16,7 @@ from wvjax.tables.reading.votes import UNKNOWN, Votes
 _SCORE_WORDS = {"correct", "incorrect", "right", "wrong", "match", "matches", "agree", "agrees"}
 _TRUTH_WORDS = re.compile(r"golden|humans?|experts?|oracle|manual|labels?|gt|ref|reference")
 _MOST_ROWS = _MOST_COLUMNS = 2000
+_FEW_COLUMNS = 50
 _FEWEST_ITEMS = 20
 _FEWEST_OF_A_KIND = 3
 
@@ -49,6 +50,23 @@ def refuse_scores(votes: Marks, item_of_row: np.ndarray, truths: Sequence[Truths
             "it gives the truth away, and is no voter; leave out such columns, with "
             + " ".join(f"--ignore {name!r:.80}" for name in scored)
         )
+    for column, name in enumerate(votes.names if len(votes.names) <= _FEW_COLUMNS else []):
+        if _scores_the_plurality(said, column, truth[item_of_row[rows]]):
+            raise ValueError(
+                f"{votes.sheet.name}: the column {name!r:.40} says whether the other columns' "
+                f"majority is right, so it gives the truth away; pass --ignore {name!r:.80}"
+            )
+
+
+def _scores_the_plurality(said: np.ndarray, column: int, truth: np.ndarray) -> bool:
+    others = np.delete(said, column, axis=1)
+    if len(truth) < _FEWEST_ITEMS or len(np.unique(said[:, column])) > 3:
+        return False
+    labels = np.unique(truth)[:MAX_CLASSES]
+    support = np.array([np.count_nonzero(others == label, axis=1) for label in labels])
+    clear = (support == support.max(axis=0)).sum(axis=0) == 1
+    pair = np.column_stack([said[:, column], labels[support.argmax(axis=0)]])
+    return [0, 1] in _scoring_pairs(pair[clear], truth[clear])
 
 
 def _numbered(marks: Marks, numbers: dict[str | int, int]) -> np.ndarray:

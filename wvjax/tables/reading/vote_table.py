@@ -10,7 +10,7 @@ from wvjax.tables.reading import leaks
 from wvjax.tables.reading.classes import Classes, NotVotesError, find_classes, given_classes
 from wvjax.tables.reading.headers import Columns, NoHeaderError, Table, position, with_header
 from wvjax.tables.reading.labels import Labels, Marks, census
-from wvjax.tables.reading.layouts import Expected, Layout, find_layout
+from wvjax.tables.reading.layouts import Expected, Layout, find_layout, items_recur
 from wvjax.tables.reading.names import Names, item_names, notes_on_voters, voter_names
 from wvjax.tables.reading.remedies import likely_roles, long_remedy
 from wvjax.tables.reading.sheets import Sheet, check_size, read_sheet, text_of
@@ -169,7 +169,8 @@ def _classes(
     try:
         return find_classes(marks, stated, abstain)
     except NotVotesError as problem:
-        is_long = layout.voter is not None or {"item", "voter"} <= set(likely_roles(table))
+        is_long = layout.voter is not None or items_recur(table, layout.item)
+        is_long = is_long or {"item", "voter"} <= set(likely_roles(table))
         if not is_long or "vote" in table.assigned:
             raise ValueError(str(problem)) from None
         raise ValueError(f"{problem.fault}; {long_remedy(table)}") from None
@@ -207,12 +208,17 @@ def _cast(
     changed = vote != vote[kept][group]
     if changed.any() and revotes is None:
         at = changed.argmax()
+        remedy = (
+            "if voters changed their minds, pass --revotes last or --revotes first, for the row "
+            "that counts; or if these are two items, pass --columns item=NAME for a column that "
+            "tells them apart"
+        )
+        if layout.voter is None and items_recur(table, layout.item):
+            remedy = f"{long_remedy(table)}; but if each voter has a column, and {remedy}"
         raise ValueError(
             f"{body.place(row[at])}: the vote of {voters[voter[at]]!r:.40} on item "
             f"{items.texts[item[at]]!r:.40} conflicts with the one in row "
-            f"{body.lines[row[kept[group[at]]]]}; if voters changed their minds, pass --revotes "
-            "last or --revotes first, for the row that counts; or if these are two items, pass "
-            "--columns item=NAME for a column that tells them apart"
+            f"{body.lines[row[kept[group[at]]]]}; {remedy}"
         )
     if changes := len(np.unique(group[changed])):
         notes.append(f"Votes that were changed, of which the {revotes} row counts: {changes:,}.")

@@ -65,7 +65,13 @@ class Votes:
     def per_voter(self, values: np.ndarray | None = None) -> np.ndarray:
         return np.bincount(self.voter, values, self.voters)
 
-    def per_class(self) -> np.ndarray:
+    @functools.cached_property
+    def by_class(self) -> np.ndarray:
         """The number of votes for each class, as classes × items."""
         cell = self.said.astype(int) * self.items + self.item
         return np.bincount(cell, None, self.classes * self.items).reshape(self.classes, self.items)
+
+    @functools.cached_property
+    def unanimous(self) -> "Votes":
+        """The items on which all the votes agree."""
+        return self.on_items(self.by_class.max(axis=0) == self.per_item())
