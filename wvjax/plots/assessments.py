@@ -144,8 +144,8 @@ def _confusion(axes: Axes, found: CrowdSummary) -> None:
     axes.figure.colorbar(image, label="share of the class's votes")
     if found.classes <= _MOST_CLASSES_NAMED:
         names = [_short(text_of(label), 14) for label in found.labels]
-        slanted = {"rotation": 45, "ha": "right"} if sum(map(len, names)) > 30 else {}
-        axes.set_xticks(range(found.classes), names, fontsize=8, parse_math=False, **slanted)
+        axes.set_xticks(range(found.classes), names, fontsize=8, parse_math=False)
+        axes.tick_params(axis="x", labelrotation=90 if sum(map(len, names)) > 30 else 0)
         axes.set_yticks(range(found.classes), names, fontsize=8, parse_math=False)
     truth = "truth" if found.labelled else "estimated class"
     axes.set(title="All voters together", xlabel="vote", ylabel=truth)

@@ -140,12 +140,13 @@ def _content(name: str) -> dict[str, Any]:
 def _misfit(saved: _Saved) -> str | None:
     """What is wrong between the fields, if anything is."""
     classes, voters = len(saved.classes), saved.voters
-    lengths = {len(row) for x in voters for row in (x.weights, *x.weights)} | {len(saved.bias)}
+    lengths = {len(row) for x in voters for row in x.weights} | {len(x.weights) for x in voters}
     ranks = {x.rank for x in voters}
     faults = {
         "two classes have one label": len({folded(text_of(x)) for x in saved.classes}) < classes,
         "two voters have one name": len({x.name for x in voters}) < len(voters),
-        f"the weights and the bias do not fit {classes} classes": lengths != {classes},
+        f"the weights and the bias do not fit {classes} classes": lengths | {len(saved.bias)}
+        != {classes},
         "the voters' ranks do not fit the rule": ranks
         != (set(range(1, len(voters) + 1)) if saved.rule == "best_voter" else {None}),
         "a column has an unknown role": not set(saved.roles) <= set(ROLES),

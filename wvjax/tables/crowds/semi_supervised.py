@@ -27,8 +27,8 @@ _MANY_TRUTHS = 1000
 # The correction is fitted to a sample of the truths, if they have more scores than this.
 _MOST_SCORES = 200_000
 # So many scores may be computed in the steps of one estimate, which take a second or two.
-WORK = 200_000_000
-_FEWEST_STEPS = 3
+WORK = 150_000_000
+_FEWEST_STEPS = 2
 
 
 class Learnt(NamedTuple):
@@ -57,7 +57,7 @@ def learn(known: Votes, unknown: Votes, work: int = WORK) -> Learnt:
 def _scores_without_own_truth(counts: Records, known: Votes) -> np.ndarray:
     """An item's truth is in its voters' records, and would make the estimate look too good."""
     rule = naive_bayes(counts)
-    total = scores(rule.weights, known) + rule.bias[:, None]
+    total: np.ndarray = scores(rule.weights, known) + rule.bias[:, None]
     truth = known.truth[known.item]
     alike = counts.confusion[known.voter, known.said, truth] - 1
     own = known.per_item(np.log(alike / (counts.seen[known.voter, truth] - 1)))

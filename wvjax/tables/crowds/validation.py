@@ -114,11 +114,11 @@ def cross_validated(sample: Sample, rng: np.random.Generator) -> dict[RuleName, 
             if repeat == 0 and np.count_nonzero(fold < number) < _ENOUGH_ITEMS:
                 others, work = sample.known.on_items(~own), semi_supervised.WORK // FOLDS
                 rules["semi_supervised"] = semi_supervised.learn(others, sample.unknown, work).rule
-            tested = sample.measured.on_items(own)
+            tested, places = sample.measured.on_items(own), np.flatnonzero(own)
             for name, rule in rules.items():
                 result = tally(rule, tested)
-                found[name].losses[repeat, own] = result.losses(tested.truth)
-                found[name].margins[repeat, own] = result.margin
+                found[name].losses[repeat, places] = result.losses(tested.truth)
+                found[name].margins[repeat, places] = result.margin
     return found
 
 

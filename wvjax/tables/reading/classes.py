@@ -160,7 +160,7 @@ def _check_columns(
             held[name] = own
     if foreign := _foreign(held, true):
         row = int((votes.cells[:, votes.names.index(foreign[0])] != 0).argmax())
-        rest = true or next((own for name, own in held.items() if name not in foreign), None)
+        rest = true or next((own for name, own in held.items() if name not in foreign), true)
         beside = f", and others hold {found.shown(rest)}" if rest else ""
         raise NotVotesError(
             f"{votes.sheet.place(row)}: the column {foreign[0]!r:.40} holds labels of its own, "

@@ -132,7 +132,7 @@ def flawless_voters(votes: Votes, voters: Sequence[str]) -> list[str]:
     exact &= (seen >= max(_FEWEST_ITEMS, known.items / 2)) & (by_chance < 1e-3)
     warning = (
         f"These voters follow the truth without one exception: "
-        f"{listing([voters[i] for i in np.flatnonzero(exact)])}. If a voter's votes and the truth "
+        f"{listing([voters[i] for i in np.flatnonzero(exact).tolist()])}. If a voter's votes and the truth "
         "have one source, the bound is worthless; leave such a voter out (--ignore, for a column)."
     )
     return [warning] if exact.any() else []

@@ -52,7 +52,8 @@ def notes_on_voters(voters: list[str]) -> list[str]:
 
 def _in_order(texts: Sequence[str]) -> list[int]:
     # Shorter names come first, so that 9 comes before 10.
-    return sorted(range(len(texts)), key=lambda i: (len(texts[i]), texts[i]))
+    alphabetical = sorted(range(len(texts)), key=texts.__getitem__)
+    return sorted(alphabetical, key=list(map(len, texts)).__getitem__)
 
 
 def _names(sheet: Sheet, column: int, rows: np.ndarray | slice) -> Names:
