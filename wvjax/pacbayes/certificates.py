@@ -31,10 +31,19 @@ from wvjax.pacbayes.weights import WEIGHT, check_weights, on_simplex
 class Certificate:
     """With probability 1 − `delta`, the vote with weights `rho` errs at most `bound` of the time.
 
-    `method` gave the bound. `converged` says whether the search for the weights reached a
-    stationary point, and is None if there was no search; the bound holds either way.
-    `contradictory` says that no distribution fits the statistics' confidence intervals, and the
-    bound is then 1.
+    Attributes:
+        method: The method that gave the bound.
+        bound: A number in [0, 1].
+        rho: The voters' weights.
+        delta: The chance that the bound is wrong.
+        converged: Whether the search for the weights reached a stationary point, or None if there
+            was no search. The bound holds either way.
+        contradictory: Whether no distribution fits the statistics' confidence intervals. The bound
+            is then 1.
+
+    >>> from wvjax.pacbayes import statistics
+    >>> certificate(statistics([[0] * 1000], [1] * 1000), "fo").vacuous
+    True
     """
 
     method: str
@@ -76,9 +85,16 @@ def bound(
     With probability 1 − `delta` over the held-out examples it holds for every `rho` at once, so the
     weights may be chosen by looking at `stats`. Nothing else may be: not the method, nor the prior.
 
-    `method` is "fo", "tnd", "ctd", "cctnd" or "ccpbb". Given a list of them, each gets an equal
-    share of `delta`, and the least bound is returned. `rho` and `prior` are uniform by default.
-    `mu_points` is the size of the grid of μ that "ccpbb" searches, and pays for in `delta`.
+    Args:
+        stats: The counts, from `statistics` or `from_sklearn`.
+        method: "fo", "tnd", "ctd", "cctnd" or "ccpbb", or a list of them, which then share `delta`.
+        rho: The voters' weights, which sum to 1. They are uniform by default.
+        delta: The chance that the bound is wrong.
+        prior: The weights that were fixed before any example was seen. They are uniform by default.
+        mu_points: The size of the grid of μ that "ccpbb" searches, and pays for in `delta`.
+
+    Returns:
+        The bound, for each row of `rho`.
 
     >>> from wvjax.pacbayes import statistics
     >>> round(float(bound(statistics([[1] * 1000], [1] * 1000), "fo")), 6)
@@ -109,7 +125,25 @@ def certificate(
     prior: Any = None,
     mu_points: int = 20,
 ) -> Certificate:
-    """`bound` as a record, which names the method that won and says if the bound is vacuous."""
+    """`bound` as a record, which names the method that won and says if the bound is vacuous.
+
+    Args:
+        stats: The counts, from `statistics` or `from_sklearn`.
+        method: "fo", "tnd", "ctd", "cctnd" or "ccpbb", or a list of them, which then share `delta`.
+        rho: The voters' weights, which sum to 1. They are uniform by default.
+        delta: The chance that the bound is wrong.
+        prior: The weights that were fixed before any example was seen. They are uniform by default.
+        mu_points: The size of the grid of μ that "ccpbb" searches, and pays for in `delta`.
+
+    Returns:
+        A `Certificate`.
+
+    >>> from wvjax.pacbayes import statistics
+    >>> stats = statistics([[1] * 1000], [1] * 1000)
+    >>> found = certificate(stats, "fo")
+    >>> round(found.bound, 4), found.vacuous
+    (0.0142, False)
+    """
     methods = checked_methods(stats, method, mu_points)
     rho, prior, level = single_settings(stats.voters, rho, prior, delta)
     values = _values(stats, methods, rho, prior, level, mu_points)

@@ -19,6 +19,21 @@ def from_sklearn(forest: Any, X: Any, y: Any, *, held_out: bool = False) -> Stat
 
     What is certified is ``predict(member_predictions(forest, X), rho)``. The forest's own
     `predict` averages probabilities, and may differ.
+
+    Args:
+        forest: A fitted random forest, extra-trees or bagging classifier.
+        X: The features, with a row for each example.
+        y: The true class of each row.
+        held_out: Whether no member has seen these examples.
+
+    Returns:
+        The `Statistics` of its members.
+
+    >>> from sklearn.ensemble import RandomForestClassifier
+    >>> X, y = [[0], [1]] * 20, ["cat", "dog"] * 20
+    >>> forest = RandomForestClassifier(2, random_state=0).fit(X, y)
+    >>> from_sklearn(forest, X, y).voters
+    2
     """
     if not isinstance(held_out, bool | np.bool_):
         raise ValueError(
@@ -34,7 +49,21 @@ def from_sklearn(forest: Any, X: Any, y: Any, *, held_out: bool = False) -> Stat
 
 
 def member_predictions(forest: Any, X: Any) -> np.ndarray:
-    """The class that each member of a fitted forest or bagging classifier gives each row of `X`."""
+    """The class that each member of a fitted forest or bagging classifier gives each row of `X`.
+
+    Args:
+        forest: A fitted random forest, extra-trees or bagging classifier.
+        X: The features, with a row for each example.
+
+    Returns:
+        The classes, as members × rows.
+
+    >>> from sklearn.ensemble import RandomForestClassifier
+    >>> X, y = [[0], [1]] * 20, ["cat", "dog"] * 20
+    >>> forest = RandomForestClassifier(2, random_state=0).fit(X, y)
+    >>> member_predictions(forest, [[1]]).tolist()
+    [['dog'], ['dog']]
+    """
     votes = Members.of(forest, X).votes
     predictions: np.ndarray = forest.classes_[votes]
     return predictions

@@ -21,6 +21,14 @@ class Statistics:
 
     Each field is a symmetric voters × voters array of counts. The statistics of the same voters on
     different examples add, with `+` or `sum`. This is a JAX pytree.
+
+    Attributes:
+        both_wrong: The examples on which both voters erred.
+        one_wrong: Those on which just one of them did.
+        both_right: Those on which neither did.
+
+    >>> statistics([[0, 1], [1, 1]], [1, 1]).one_wrong.tolist()
+    [[0, 1], [1, 0]]
     """
 
     both_wrong: Any
@@ -77,6 +85,14 @@ def statistics(predictions: Any, labels: Any, mask: Any = None) -> Statistics:
 
     A certificate is sound if the examples are independent draws from one distribution, no voter was
     fitted to or chosen by its held-out examples, and the mask ignores the examples' values.
+
+    Args:
+        predictions: The class that each voter gives each example, as voters × examples.
+        labels: The true class of each example.
+        mask: True where an example was held out from a voter. By default it is true everywhere.
+
+    Returns:
+        The `Statistics` of each pair of voters.
 
     >>> statistics([["cat", "dog", "dog"], ["cat", "cat", "dog"]], ["cat", "cat", "cat"]).both_wrong
     array([[2, 1],

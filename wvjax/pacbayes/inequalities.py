@@ -38,6 +38,15 @@ def pac_bayes_kl(
 
     One δ covers both ends.
 
+    Args:
+        loss: The mean loss on the sample, averaged over the posterior.
+        divergence: The KL divergence of the posterior from the prior.
+        n: The size of the sample.
+        delta: The chance that the bound is wrong.
+
+    Returns:
+        The `lower` and `upper` ends of the true loss.
+
     >>> round(float(pac_bayes_kl(0, 0, 1000).upper), 12)
     0.007117308232
     """
@@ -61,6 +70,21 @@ def pac_bayes_bennett(
     This is Theorem 2 of Wu et al. (2021). `variance` is the ρ-average of the true variances, and γ
     must be fixed before the sample. `b` must bound each hypothesis's mean loss less its loss; the
     loss's range will do. It is not enough that loss ≤ b, as the poster has it.
+
+    Args:
+        loss: The mean loss on the sample, averaged over the posterior.
+        variance: The posterior's average of the true variances of the loss.
+        divergence: The KL divergence of the posterior from the prior.
+        n: The size of the sample.
+        gamma: The parameter γ, which is fixed before the sample.
+        b: A bound on each hypothesis's mean loss less its loss.
+        delta: The chance that the bound is wrong.
+
+    Returns:
+        An upper bound on the true loss.
+
+    >>> round(float(pac_bayes_bennett(0.1, 0, 0, 1000, gamma=1, b=1)), 3)
+    0.103
     """
     loss, variance, divergence, n, gamma, b, delta = jnp.broadcast_arrays(
         loss, variance, divergence, n.astype(loss.dtype), gamma, b, delta
@@ -86,6 +110,21 @@ def pac_bayes_bernstein(
     """loss + (e − 2) γ · variance + (divergence + log(1/δ)) / (γn), for γb ≤ 1.
 
     The arguments are those of `pac_bayes_bennett`, which is never larger (Seldin et al., 2012).
+
+    Args:
+        loss: The mean loss on the sample, averaged over the posterior.
+        variance: The posterior's average of the true variances of the loss.
+        divergence: The KL divergence of the posterior from the prior.
+        n: The size of the sample.
+        gamma: The parameter γ, which is fixed before the sample.
+        b: A bound on each hypothesis's mean loss less its loss.
+        delta: The chance that the bound is wrong.
+
+    Returns:
+        An upper bound on the true loss.
+
+    >>> round(float(pac_bayes_bernstein(0.1, 0, 0, 1000, gamma=1, b=1)), 3)
+    0.103
     """
     loss, variance, divergence, n, gamma, b, delta = jnp.broadcast_arrays(
         loss, variance, divergence, n.astype(loss.dtype), gamma, b, delta

@@ -44,6 +44,22 @@ def optimize(
     The bound is recomputed at those weights, and is never above that of uniform weights or of the
     prior. The problem is not convex, so the minimum may be a local one. Given a list of methods,
     each is minimised with an equal share of `delta`, and the least wins.
+
+    Args:
+        stats: The counts, from `statistics` or `from_sklearn`.
+        method: "fo", "tnd", "ctd", "cctnd" or "ccpbb", or a list of them, which then share `delta`.
+        delta: The chance that the bound is wrong.
+        prior: The weights that were fixed before any example was seen. They are uniform by default.
+        mu_points: The size of the grid of μ that "ccpbb" searches, and pays for in `delta`.
+        max_steps: The most steps of one search.
+
+    Returns:
+        A `Certificate`, with the weights in `rho`.
+
+    >>> from wvjax.pacbayes import statistics
+    >>> stats = statistics([[1] * 1000], [1] * 1000)
+    >>> optimize(stats, "fo").rho.tolist()
+    [1.0]
     """
     methods = checked_methods(stats, method, mu_points)
     _, prior, level = single_settings(stats.voters, None, prior, delta)

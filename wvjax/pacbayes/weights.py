@@ -51,6 +51,13 @@ def predict(predictions: Any, rho: Any = None) -> np.ndarray:
     `predictions` is voters × examples, and `rho` is uniform by default. Classes whose weights are
     within 1e-12 are tied, and the one that sorts first wins.
 
+    Args:
+        predictions: The class that each voter gives each example, as voters × examples.
+        rho: The voters' weights, which sum to 1. They are uniform by default.
+
+    Returns:
+        A class for each example.
+
     >>> predict([["cat", "dog"], ["dog", "dog"], ["dog", "eel"]], [0.6, 0.2, 0.2]).tolist()
     ['cat', 'dog']
     """

@@ -26,6 +26,12 @@ class EnsembleSummary:
             binomial bound that this gives.
         recommendation: The method whose weights to use, and its bound.
         notes: What qualifies the result.
+
+    >>> import numpy as np, wvjax
+    >>> np.savez("forest.npz", predictions=[["cat"], ["cat"], ["dog"]], labels=["cat"])
+    >>> found = wvjax.assess("forest.npz")
+    >>> found.voters, found.majority_error, found.decide()["decision"].tolist()
+    (3, 0.0, ['cat'])
     """
 
     items: int

@@ -130,10 +130,11 @@ def flawless_voters(votes: Votes, voters: Sequence[str]) -> list[str]:
     of_others = (right.sum() - right + 1) / (seen.sum() - seen + 2)
     by_chance = np.maximum(of_others, 1 - of_others) ** seen * votes.voters
     exact &= (seen >= max(_FEWEST_ITEMS, known.items / 2)) & (by_chance < 1e-3)
+    names = [voters[i] for i in np.flatnonzero(exact).tolist()]
     warning = (
-        f"These voters follow the truth without one exception: "
-        f"{listing([voters[i] for i in np.flatnonzero(exact).tolist()])}. If a voter's votes and the truth "
-        "have one source, the bound is worthless; leave such a voter out (--ignore, for a column)."
+        f"These voters follow the truth without one exception: {listing(names)}. If a voter's "
+        "votes and the truth have one source, the bound is worthless; leave such a voter out "
+        "(--ignore, for a column)."
     )
     return [warning] if exact.any() else []
 
