@@ -136,6 +136,14 @@ class TestNarrowFloats:
         assert scalars.is_unknown(ball) or ball.contains(arb(constant))
 
 
+def binomial_tail(n, k, p):
+    mass, total = mpmath.mpf(p) ** n, 0
+    for j in range(n, k - 1, -1):
+        total += mass
+        mass = mass * j / (n - j + 1) * (1 - p) / p
+    return total
+
+
 with mpmath.workdps(90):
     TRUE_VALUES = [
         (special.ndtr, (-40,), mpmath.ncdf(-40)),
@@ -151,6 +159,9 @@ with mpmath.workdps(90):
         (special.gammainc, (200, 0.5), mpmath.gammainc(200, 0, 0.5, regularized=True)),
         (special.gammainc, (5000, 5000), 1 - mpmath.gammainc(5000, 5000, regularized=True)),
         (special.gammainc, (3000, 1600), mpmath.gammainc(3000, 0, 1600, regularized=True)),
+        (special.betainc, (5000, 5001, 0.4375), binomial_tail(10000, 5000, 0.4375)),
+        (special.betainc, (5000, 5001, 0.5 + 2**-7), binomial_tail(10000, 5000, 0.5 + 2**-7)),
+        (special.betainc, (2.5, 0.75, 0.875), mpmath.betainc(2.5, 0.75, 0, 0.875, True)),
         (special.gammaincc, (2.5, 700), mpmath.gammainc(2.5, 700, regularized=True)),
         (special.hyp1f1, (0.5, 9.5, -20), mpmath.hyp1f1(0.5, 9.5, -20)),
         (lambda x: special.ndtri(special.ndtr(x)), (-37,), mpmath.mpf(-37)),

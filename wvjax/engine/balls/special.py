@@ -1,5 +1,7 @@
 """Special functions of several balls. Outside the range stated for each, the result is unknown."""
 
+from collections.abc import Callable
+
 from flint import arb, ctx
 
 from wvjax.engine.balls.scalars import ONE, TRUE, UNKNOWN, ZERO, Ball, at_most, is_real
@@ -7,12 +9,39 @@ from wvjax.engine.balls.scalars import ONE, TRUE, UNKNOWN, ZERO, Ball, at_most, 
 # Past these, flint turns to quadrature, and one value takes longer than a budget allows for.
 _LARGEST_SHAPE = 2**17
 _LARGEST_KUMMER_PARAMETER = 256
+_LARGEST_BETA_SUM = 2048
+_MOST_TERMS = 4096
+
+
+def _series(ratio: Callable[[int], arb], limit: arb) -> arb:
+    """1 + r(0) + r(0) r(1) + …, for positive ratios that move monotonically to `limit`."""
+    term = total = ONE
+    negligible = arb(2) ** -ctx.prec
+    for k in range(_MOST_TERMS):
+        term = term * ratio(k)
+        total = total + term
+        if term < negligible:
+            break
+    # The terms that are left fall at least as fast as a geometric series.
+    largest = ratio(k + 1).max(limit)
+    return total + ZERO.union(term * largest / (1 - largest)) if largest < 1 else UNKNOWN
 
 
 def incomplete_beta(a: Ball, b: Ball, x: Ball) -> Ball:
+    """The regularised incomplete beta function, for a, b > 0 and x in [0, 1]."""
     if not (all(map(is_real, (a, b, x))) and a > 0 and b > 0 and x >= 0 and x <= 1):
         return UNKNOWN
-    return x if x == 0 or x == 1 else x.beta_lower(a, b, regularized=1)
+    if x == 0 or x == 1:
+        return x
+    # flint can take minutes very near 1, so the smaller tail is the one that is computed.
+    return 1 - _beta_tail(b, a, 1 - x) if x * (a + b + 2) > a + 1 else _beta_tail(a, b, x)
+
+
+def _beta_tail(a: arb, b: arb, x: arb) -> arb:
+    if a + b < _LARGEST_BETA_SUM:
+        return x.beta_lower(a, b, regularized=1)
+    log_first = a * x.log() + b * (-x).log1p() + (a + b).lgamma() - (a + 1).lgamma() - b.lgamma()
+    return log_first.exp() * _series(lambda k: x * (a + b + k) / (a + 1 + k), limit=x)
 
 
 def upper_gamma(a: Ball, x: Ball) -> Ball:
@@ -28,17 +57,10 @@ def lower_gamma(a: Ball, x: Ball) -> Ball:
     """P(a, x) = 1 − Q(a, x). flint's own can take minutes, or lose every digit, once a is large."""
     value = 1 - upper_gamma(a, x)
     cancelled = value.is_finite() and value.rel_accuracy_bits() < ctx.prec // 2
-    return _lower_gamma_series(a, x) if cancelled and x > 0 and x < a + 1 else value
-
-
-def _lower_gamma_series(a: arb, x: arb) -> arb:
-    term = total = ONE
-    for k in range(1, ctx.prec):
-        term = term * x / (a + k)
-        total = total + term
-    # The terms that are left fall faster than a geometric series of ratio x / (a + 1).
-    rest = ZERO.union(term * x / (a + 1 - x))
-    return (a * x.log() - x - (a + 1).lgamma()).exp() * (total + rest)
+    if not (cancelled and 0 < x < a + 1):
+        return value
+    first = (a * x.log() - x - (a + 1).lgamma()).exp()
+    return first * _series(lambda k: x / (a + 1 + k), limit=ZERO)
 
 
 def kummer(a: Ball, b: Ball, x: Ball) -> Ball:
