@@ -24,7 +24,20 @@ Result = TypeVar("Result")
 
 
 def enclosed(value: Array, lower: Array, upper: Array) -> Array:
-    """Return `value`, and tell ball arithmetic that the truth is anywhere in [lower, upper]."""
+    """Return `value`, and tell ball arithmetic that the truth is anywhere in [lower, upper].
+
+    Args:
+        value: An estimate, such as a truncated series.
+        lower: A proved lower bound on the quantity that `value` estimates.
+        upper: A proved upper bound on it.
+
+    Returns:
+        `value`. In a proof the result stands for any number between the bounds, and its slope is
+        unknown.
+
+    >>> float(enclosed(jnp.asarray(2.5), jnp.asarray(2.0), jnp.asarray(3.0)))
+    2.5
+    """
     if not exact.value:
         return value
     return _enclosed(*jnp.broadcast_arrays(value, lower, upper))
@@ -35,6 +48,17 @@ def trusted(bracket: Callable[..., Result], *arrays: Array) -> Result:
 
     Ball arithmetic runs it in floats, on its ordinary route, instead of interpreting it. Pass the
     results through `enclosed`.
+
+    Args:
+        bracket: A JAX function of the arrays. A proof takes its results on trust.
+        *arrays: Its arguments. In a proof each entry must be exactly a float.
+
+    Returns:
+        What `bracket` returns.
+
+    >>> lower, upper = trusted(lambda x: (x - 1, x + 1), jnp.asarray(2.0))
+    >>> float(lower), float(upper)
+    (1.0, 3.0)
     """
     if not exact.value:
         return bracket(*arrays)

@@ -45,13 +45,23 @@ def _elementwise_primitive(name: str, in_floats: Callable[..., Array]) -> Primit
     return primitive
 
 
+def _quotient_where(valid: Array, a: Array, b: Array) -> Array:
+    """a / b, and elsewhere 0 / 0, which no arithmetic of ours gives a value."""
+    return jnp.where(valid, a, 0) / jnp.where(valid, b, 0)
+
+
+# At the edge of a domain JAX's slopes are conventions, which differ by release. Ours are unknown.
 # erf_inv(1 − y) would need a thousand bits at y = 1e-300.
 _erfc_inv_p = _elementwise_primitive("erfc_inv", lambda y: -special.ndtri(y / 2) / 2**0.5)
-ad.defjvp(_erfc_inv_p, lambda dy, y: -dy * jnp.sqrt(jnp.pi) / 2 * jnp.exp(erfcinv(y) ** 2))
+ad.defjvp(_erfc_inv_p, lambda dy, y: -dy * jnp.sqrt(jnp.pi) / 2 / jnp.exp(-(erfcinv(y) ** 2)))
 _hyp1f1_p = _elementwise_primitive("hyp1f1", special.hyp1f1)
 # `expansions` writes this out. As one equation, an interpreter can also know it as a whole.
 _rel_entr_p = _elementwise_primitive("rel_entr", special.rel_entr)
-ad.defjvp(_rel_entr_p, lambda dp, p, q: dp * (jnp.log(p / q) + 1), lambda dq, p, q: -dq * p / q)
+ad.defjvp(
+    _rel_entr_p,
+    lambda dp, p, q: dp * (jnp.log(_quotient_where((p > 0) & (q > 0), p, q)) + 1),
+    lambda dq, p, q: -dq * _quotient_where((p >= 0) & (q > 0), p, q),
+)
 
 
 def erfcinv(y: Any) -> Any:
@@ -84,7 +94,7 @@ def ndtri_exp(y: Any) -> Any:
 
 def gammasgn(x: Any) -> Array:
     (x,) = _floats(x)
-    # By the reflection formula. At a pole this is 0 / 0, which no arithmetic of ours gives a value.
+    # By the reflection formula. At a pole this is 0 / 0, and so unknown.
     sine = lax.stop_gradient(jnp.sin(jnp.pi * x))
     return jnp.where(x > 0, 1, sine / jnp.abs(sine))
 
@@ -124,7 +134,7 @@ def kl_div(p: Any, q: Any) -> Any:
 
 def cauchy_cdf(x: Any, loc: Any = 0, scale: Any = 1) -> Any:
     x, loc, scale = _floats(x, loc, scale)
-    return 0.5 + jnp.arctan((x - loc) / scale) / jnp.pi
+    return 0.5 + jnp.arctan(_quotient_where(scale > 0, x - loc, scale)) / jnp.pi
 
 
 def cauchy_logcdf(x: Any, loc: Any = 0, scale: Any = 1) -> Array:
@@ -133,7 +143,8 @@ def cauchy_logcdf(x: Any, loc: Any = 0, scale: Any = 1) -> Array:
 
 def cauchy_ppf(q: Any, loc: Any = 0, scale: Any = 1) -> Any:
     q, loc, scale = _floats(q, loc, scale)
-    return jnp.where((q < 0) | (q > 1), jnp.nan, loc + scale * jnp.tan(jnp.pi * (q - 0.5)))
+    angle = jnp.pi * (q - 0.5)
+    return loc + scale * _quotient_where((q > 0) & (q < 1), jnp.sin(angle), jnp.cos(angle))
 
 
 def hypot(x1: Any, x2: Any) -> Array:
@@ -143,9 +154,10 @@ def hypot(x1: Any, x2: Any) -> Array:
 
 def polyval(p: Any, x: Any, *, unroll: int | None = None) -> Array:
     p = jnp.asarray(p)
-    total, x = _floats(jnp.zeros(p.shape[1:], p.dtype), x)
+    shape = jnp.broadcast_shapes(p.shape[1:], jnp.shape(x))
+    total = jnp.zeros(shape, jnp.result_type(p, x))
     for coefficient in p:
-        total = total * x + jnp.broadcast_to(coefficient, x.shape).astype(x.dtype)
+        total = total * jnp.broadcast_to(x, shape) + jnp.broadcast_to(coefficient, shape)
     return total
 
 
