@@ -120,7 +120,9 @@ def test_every_integer_point_is_judged():
 
 def test_an_end_that_is_no_float_is_covered_and_not_overstepped():
     domain = Real(2**60 + 1, 2**61)
-    assert covered(lambda x: (1, x - 2.0**60), domain).witness is None
+    outcome = covered(lambda x: (1, x - 2.0**60), domain)
+    assert outcome.witness is None
+    assert "just outside a rounded end" in outcome.reason
     assert covered(lambda x: (2, x - 2.0**60), domain).reason
 
 

@@ -62,8 +62,8 @@ class Certification(Verdict):
     remarks: tuple[str, ...] = ()
     source: str = ""
     restated: str = ""
-    domain: dict[str, str] = field(default_factory=dict)
-    versions: dict[str, str] = field(default_factory=dict)
+    domain: dict[str, str] = field(default_factory=dict, hash=False)
+    versions: dict[str, str] = field(default_factory=dict, hash=False)
     assumed: tuple[str, ...] = ()
 
     def details(self) -> list[str]:
@@ -123,7 +123,7 @@ def certify_claim(
     return replace(
         result,
         verdict="undecided" if outcome.reason else "certified",
-        upper=outcome.upper,
+        upper=outcome.upper + 0.0,  # Never −0.
         left_out=outcome.left_out,
         reason=outcome.reason,
         assumed=_assumptions() if outcome.upper < math.inf else (),

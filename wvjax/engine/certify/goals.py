@@ -48,8 +48,11 @@ def goals_of(trace: Trace, region: Region) -> Iterator[Goal]:
             excess = graph.subtract(lhs, rhs)
             if within:
                 excess = graph.subtract(graph.make("absolute", excess), *within)
-            given, _ = under_hypothesis(graph, sharpened(graph, given), inside)
-            excess, margins = under_hypothesis(graph, sharpened(graph, excess), inside)
+            # Stretches keep clear of the singular places, so there sharpening would only cost time.
+            if not region.stretches:
+                excess, given = sharpened(graph, excess), sharpened(graph, given)
+            given, _ = under_hypothesis(graph, given, inside)
+            excess, margins = under_hypothesis(graph, excess, inside)
             excess, more = under_hypothesis(graph, excess, given)
             given = graph.make("both", inside, given)
             yield Goal(part, entry, graph, excess, given, (more + margins)[:_MOST_MARGINS])

@@ -160,7 +160,8 @@ class Prover:
             if reason == STUCK and region.drop_open_end(covering.box):
                 continue
             if reason == STUCK:
-                reason = f"{problem.obstacle(covering.box)},"
+                beyond = " just outside a rounded end," if region.misses(covering.box) else ""
+                reason = f"{problem.obstacle(covering.box)},{beyond}"
             else:
                 reason += ", with the worst box"
             part = f" in part {goal.part!r}" if goal.part else ""

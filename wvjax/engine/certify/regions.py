@@ -26,7 +26,7 @@ class Region:
     def __init__(
         self, case: Case, stretches: Mapping[str, Stretches], dropped: dict[tuple[str, int], float]
     ) -> None:
-        self.case, self._stretches, self._dropped = case, stretches, dropped
+        self.case, self.stretches, self._dropped = case, stretches, dropped
 
     def roots(self) -> np.ndarray:
         """Boxes that hold the region. The last entry of a simplex follows from the others."""
@@ -46,6 +46,15 @@ class Region:
             entries = rows[:, variable.columns, None]
             kept &= ((lows <= entries) & (entries <= highs)).any(axis=2).all(axis=1)
         return kept
+
+    def misses(self, box: np.ndarray) -> bool:
+        """Whether a box lies in the margin that was added to an end that is not exactly a float."""
+        for variable in self.case.variables:
+            (low, high), element = box[:, variable.columns].tolist(), variable.element
+            is_free = not variable.on_simplex
+            if is_free and (min(high) < element.lo or max(low) > element.hi):
+                return True
+        return False
 
     def row_in(self, graph: Graph) -> tuple[list[Node], Node]:
         """A node for each column, and the truth that a point of the roots is in the region."""
@@ -108,14 +117,14 @@ class Region:
         return bool(slivers)
 
     def _stretches_of(self, variable: Variable) -> Stretches:
-        if variable.name in self._stretches:
-            return self._stretches[variable.name]
+        if variable.name in self.stretches:
+            return self.stretches[variable.name]
         ends = enumerate(_outer_ends(variable))
         low, high = (self._dropped.get((variable.name, side), end) for side, end in ends)
         return [(low, high)]
 
     def _facts_of(self, variable: Variable) -> facts.Facts:
-        if stretches := self._stretches.get(variable.name):
+        if stretches := self.stretches.get(variable.name):
             return facts.closed(min(map(min, stretches)), max(map(max, stretches)))
         low, high = _outer_ends(variable)
         ends = (low, _is_open(variable, 0)), (-high, _is_open(variable, 1))
