@@ -84,3 +84,13 @@ def test_the_bayes_agent_keeps_its_weights_when_it_is_not_confident():
     weights, confident = adaptive_weights([[99, 98], [60, 45]], 100, 0.3, rule="bayes")
     assert confident.tolist() == [True, False]
     assert_allclose(weights, np.log([[100 / 2, 99 / 3], [61 / 41, 46 / 56]]), rtol=1e-12)
+
+
+def test_a_risk_of_exactly_delta_is_confident():
+    # A perfect record of length m has the factor 2/√(m + 1).
+    m = np.array([[15, 15, 15], [24, 3, 24], [8, 8, 8], [0, 0, 0]])
+    risks = np.array([1 / 8, 4 / 25, 8 / 27, 8])
+    assert_allclose(adaptive_risk(m, m), risks, rtol=1e-14)
+    for delta, confident in (risks, True), (risks * (1 - 1e-11), False):
+        assert (adaptive_weights(m, m, delta, rule="bayes").confident == confident).all()
+        assert_allclose(adaptive_error([1.0] * 3, m, delta, rule="bayes").confident, confident)

@@ -17,7 +17,7 @@ from wvjax.voting.estimated import committees, laws, outcomes
 from wvjax.voting.estimated.committees import EachTrials
 from wvjax.voting.estimated.terms import Agent, tabulate
 from wvjax.voting.estimated.weights import check_records, weigh
-from wvjax.voting.ties import Ties
+from wvjax.voting.ties import Ties, default_tolerance
 
 Delta: TypeAlias = Annotated[Any, Range("positive and finite", 0, open="both")]
 AdaptiveRule: TypeAlias = Literal["high_confidence", "bayes"]
@@ -126,12 +126,12 @@ def adaptive_weights(
     Args:
         k: Each expert's right answers, on the last axis.
         m: The number of trials: one number, or one for each expert.
-        delta: The most that P(confident and wrong) should be.
+        delta: The most that P(confident and wrong) should be: one number, or a batch.
         rule: Which agent. "high_confidence" is that of Theorem 13. It is confident if
             exp(−Φ̂/2) ≤ δ/2, for the potential Φ̂ of the estimates k/m, and otherwise falls back on
             low-confidence weights. It keeps its promise only if δ ≥ `bounds.theorem_13_delta(m)`.
             "bayes" always uses `bayes_weights(k, m)`, is confident if `adaptive_risk(k, m)` ≤ δ,
-            and keeps its promise for every δ.
+            and keeps its promise for every δ. A risk within 10⁻¹² δ of δ counts as equal to it.
 
     Returns:
         The `weights`, and for each committee whether the agent is `confident`.
@@ -153,7 +153,7 @@ def _adaptive_weights(
         k.astype(delta.dtype), m.astype(delta.dtype), delta[..., None]
     )
     if rule == "bayes":
-        confident = jnp.exp(_log_factors(k, m).sum(axis=-1)) <= delta[..., 0]
+        confident = jnp.exp(_log_factors(k, m).sum(axis=-1)) <= _threshold(delta[..., 0])
         weights = _bayes_weights(k, m)
     else:
         low, high = (weigh(name, k, m, k, k) for name in ("low_confidence", "high_confidence"))
@@ -165,6 +165,11 @@ def _adaptive_weights(
 
 def _is_confident(potential: Array, delta: Array) -> Array:
     return potential >= 2 * jnp.log(2 / delta)
+
+
+def _threshold(delta: Array) -> Array:
+    """δ, widened as a tie is. B can equal δ exactly, and rounding must not then decide."""
+    return delta if exact.value else delta * (1 + default_tolerance(delta.dtype))
 
 
 def adaptive_error(
@@ -228,7 +233,7 @@ def _adaptive_error(
         terms = tabulate(agent, laws.binomial(p, m, agent.capacity))
         losses = outcomes.losses(agent, sizes, None, ties)
         if rule == "bayes":
-            is_confident, otherwise = _has_low_risk(agent, sizes, delta[0]), losses
+            is_confident, otherwise = _has_low_risk(agent, sizes, _threshold(delta[0])), losses
         else:
             low = agent._replace(rule="low_confidence")
             potential = outcomes.combine(jnp.add, low.values() * terms.values, sizes)
