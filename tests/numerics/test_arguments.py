@@ -12,6 +12,7 @@ import numpy as np
 import pytest
 
 import wvjax
+from wvjax.numerics import Count, quantity
 
 
 @pytest.mark.parametrize(
@@ -93,3 +94,12 @@ print(wvjax.error([0.9, 0.8]).dtype, wvjax.log_majority_error(0.6, 101).dtype)
 def test_help_shows_the_parameters_without_their_annotations():
     shown = str(inspect.signature(wvjax.error))
     assert shown == "(p, weights=None, *, ties='split', tie_tolerance=None)"
+
+
+@pytest.mark.parametrize("dtype", [np.int8, np.uint8, np.int16])
+def test_a_traced_narrow_integer_is_in_range(dtype):
+    @quantity
+    def doubled(n: Count):
+        return 2.0 * n
+
+    assert jax.jit(doubled)(np.array(100, dtype)) == 200

@@ -303,6 +303,8 @@ def _check_option(name: str, value: Any, hint: Any) -> None:
 
 
 def _valid(array: Array, allowed: Range) -> Array:
+    if jnp.issubdtype(array.dtype, jnp.integer):
+        array = array.astype(int)  # A narrower type would wrap the range's ends around.
     if not allowed.per_expert or array.shape[-1] > 10:
         inside: Array = allowed.admits(array)
         return inside.all(axis=-1) if allowed.per_expert else inside
