@@ -18,6 +18,11 @@ def test_symbols_in_utf_8_are_not_taken_for_another_encoding(text):
     assert decode(text.encode(), "file") == text
 
 
+@pytest.mark.parametrize("text", ["BM25,dense\n1,0\n", "ID3,José\n1,0\n", "a,b\n1,0\n\x1a"])
+def test_text_that_resembles_a_binary_format(text):
+    assert decode(text.encode(), "file") == text
+
+
 def test_binary_data_is_refused():
     with pytest.raises(ValueError, match="picture is not text"):
         decode(b"\x89PNG\r\n\x1a\n\0\0\0\rIHDR", "picture")

@@ -1,5 +1,6 @@
 """Text in and out: decoding files, reading fractions, strict JSON, and safe display."""
 
+import contextlib
 import math
 from decimal import Decimal, InvalidOperation
 from fractions import Fraction
@@ -16,9 +17,11 @@ def decode(data: bytes, name: str) -> str:
 
     # The whole file counts, since its only accent may be in the last row.
     found = chardet.detect(data, include_encodings=_ENCODINGS, max_bytes=len(data) + 1)["encoding"]
-    if found is None or "\0" in (text := data.decode(found, errors="replace")):
-        raise ValueError(f"{name} is not text in UTF-8, UTF-16 or Windows-1252")
-    return text
+    # chardet names none for a table whose header begins as a binary format does, such as "BM25".
+    with contextlib.suppress(UnicodeDecodeError):
+        if "\0" not in (text := data.decode(found or "utf-8")):
+            return text
+    raise ValueError(f"{name} is not text in UTF-8, UTF-16 or Windows-1252")
 
 
 def numerator_and_denominator(text: str) -> tuple[Decimal, Decimal]:
