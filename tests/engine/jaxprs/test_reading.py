@@ -61,7 +61,7 @@ class TestAcceptance:
             (lambda x: x.astype(jnp.float8_e5m2).astype(float), "float8_e5m2"),
             (lambda x: x.astype(jnp.int4), "int4"),
             (lambda x: lax.reduce_precision(x, 5, 10), "reduce_precision"),
-            (lambda x: jnp.argsort(x, stable=False), "is_stable=False"),
+            (lambda x: jnp.argsort(x, stable=False), "unstable sort"),
             (lambda x: lax.shift_right_arithmetic(*[x.astype(jnp.uint8)] * 2), "on uint8"),
         ],
     )

@@ -201,7 +201,10 @@ class BallWalk(Walk):
     def _sort(self, equation: JaxprEqn, *arrays: np.ndarray) -> Any:
         axis, keys = equation.params["dimension"], equation.params["num_keys"]
         self._budget.spend(4 * arrays[0].size * arrays[0].shape[axis].bit_length())
-        order = operations.sort_order(_kinds(equation)[:keys], arrays[:keys], axis)
+        ties_show = not equation.params["is_stable"] and keys < len(arrays)
+        order = operations.sort_order(
+            _kinds(equation)[:keys], arrays[:keys], axis, strict=ties_show
+        )
         return [np.take_along_axis(array, order, axis) for array in arrays]
 
     @_RULES.register("argmin")
@@ -212,8 +215,7 @@ class BallWalk(Walk):
     @_RULES.register("argmax")
     def _argmax(self, equation: JaxprEqn, x: np.ndarray) -> Any:
         # Python's integers are negated, since unsigned ones and the least int64 would wrap round.
-        opposite = scalars.TRUE - x if _kinds(equation) == [TRUTH] else -x.astype(object)
-        return self._argmin(equation, opposite)
+        return self._argmin(equation, -x.astype(object))
 
     @_RULES.register("cond")
     def _cond(self, equation: JaxprEqn, index: np.ndarray, *inputs: np.ndarray) -> Any:

@@ -1,6 +1,7 @@
 """Primitives that compute, on arrays of balls, of integers, and of three-valued truths."""
 
 import functools
+import itertools
 import operator
 from collections.abc import Callable, Sequence
 from typing import Any
@@ -171,14 +172,21 @@ def _to_integer(x: scalars.Ball) -> int:
     return int(whole.unique_fmpz())
 
 
-def sort_order(kinds: Sequence[str], keys: Sequence[np.ndarray], axis: int) -> np.ndarray:
-    """The stable order by the keys along an axis, if every comparison that it needs is proved."""
+def sort_order(
+    kinds: Sequence[str], keys: Sequence[np.ndarray], axis: int, *, strict: bool = False
+) -> np.ndarray:
+    """The stable order by the keys along an axis, if every comparison that it needs is proved.
+
+    If `strict`, a tie is refused.
+    """
     rows = [np.moveaxis(key, axis, -1) for key in keys]
     order: np.ndarray = np.empty(rows[0].shape, int)
     for index in np.ndindex(order.shape[:-1]):
         lines = [(kind, row[index].tolist()) for kind, row in zip(kinds, rows, strict=True)]
         by_keys = functools.cmp_to_key(functools.partial(_compare, lines))
         order[index] = sorted(range(order.shape[-1]), key=by_keys)
+        if strict and not all(_compare(lines, *pair) for pair in itertools.pairwise(order[index])):
+            raise UndecidableError("an unstable sort may break ties in any way")
     return np.moveaxis(order, -1, axis)
 
 

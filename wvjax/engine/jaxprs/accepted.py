@@ -76,10 +76,6 @@ def _known_rounding(method: Any, equation: JaxprEqn) -> bool:
     return method in (lax.RoundingMethod.AWAY_FROM_ZERO, lax.RoundingMethod.TO_NEAREST_EVEN)
 
 
-def _ties_have_an_order(is_stable: Any, equation: JaxprEqn) -> bool:
-    return bool(is_stable or equation.params["num_keys"] == len(equation.invars))
-
-
 def _combines_by(step: str) -> Test:
     """The rules read `scatter-add` as adding, so its `update_jaxpr` must do just that."""
 
@@ -131,7 +127,7 @@ ACCEPTED: dict[str, Signature] = {
     **_accept("mul", _NUMBERS, out_dtype=_absent),
     **_accept("pow", _NUMBERS),
     **_accept("integer_pow", _NUMBERS, "y"),
-    **_accept("fma fmuladd one_minus_square floor ceil is_finite", _FLOATS),
+    **_accept("fma fmuladd one_minus_square sinpi cospi floor ceil is_finite", _FLOATS),
     **_accept("round", _FLOATS, rounding_method=_known_rounding),
     **_accept("max min clamp eq ne lt le gt ge eq_to lt_to le_to select_n", _ALL),
     **_accept("convert_element_type", _ALL, "new_dtype weak_type sharding"),
@@ -153,7 +149,7 @@ ACCEPTED: dict[str, Signature] = {
     **_accept("cumsum cumprod cummax cummin", _NUMBERS, "axis reverse"),
     **_accept("cumlogsumexp", _FLOATS, "axis reverse"),
     **_accept("argmax argmin", _ALL, "axes index_dtype"),
-    **_accept("sort", _ALL, "dimension num_keys", is_stable=_ties_have_an_order),
+    **_accept("sort", _ALL, "dimension num_keys is_stable"),
     **_accept(
         "dot_general", _NUMBERS, "dimension_numbers precision preferred_element_type out_sharding"
     ),

@@ -6,6 +6,7 @@ from typing import Any
 
 import jax
 import jax.numpy as jnp
+import numpy as np
 from jax import Array, lax
 from jax.core import eval_jaxpr
 from jax.extend.core import JaxprEqn, jaxpr_as_fun
@@ -21,6 +22,8 @@ def expansion_of(equation: JaxprEqn) -> Any:
         function = functools.partial(_on_the_cpu, params)
     elif name == "call_hi_primitive":
         function = functools.partial(equation.primitive.to_lojax, **params)
+    elif name == "argmax" and getattr(equation.invars[0].aval, "dtype", None) == np.bool_:
+        function = functools.partial(_first_truth, params)
     elif name in _FORMULAS:
         function = functools.partial(_FORMULAS[name], params)
     else:
@@ -58,7 +61,17 @@ def _on_the_cpu(params: dict[str, Any], index: Array, *operands: Array) -> Any:
 def _undefined(params: dict[str, Any]) -> Array:
     """An array that was never filled may hold anything, as 0 / 0 may in our arithmetics."""
     zeros = jnp.zeros(params["shape"], params["dtype"])
-    return lax.div(zeros, zeros)
+    # No integer is unknown, so those keep the zeros that JAX 0.10 fills them with.
+    return zeros / zeros if jnp.issubdtype(zeros.dtype, jnp.floating) else zeros
+
+
+def _first_truth(params: dict[str, Any], truths: Array) -> Array:
+    """The argmax of booleans, by which `jnp.select` chooses. It is 0 if none is true."""
+    (axis,) = params["axes"]
+    count = truths.shape[axis]
+    places = lax.broadcasted_iota(params["index_dtype"], truths.shape, axis)
+    first = jnp.where(truths, places, count).min(axis)
+    return jnp.where(first < count, first, 0)
 
 
 def _rel_entr(params: dict[str, Any], p: Array, q: Array) -> Array:
@@ -73,6 +86,8 @@ _FORMULAS: dict[str, Callable[..., Any]] = {
     "fmuladd": lambda params, a, b, c: a * b + c,
     "one_minus_square": lambda params, x: 1 - lax.square(x),
     "log2": lambda params, x: lax.log(x) / lax.log(2.0),
+    "sinpi": lambda params, x: jnp.sin(jnp.pi * x),
+    "cospi": lambda params, x: jnp.cos(jnp.pi * x),
     "rel_entr": _rel_entr,
     "empty": _undefined,
     "platform_index": lambda params: jnp.int32(0),  # `_on_the_cpu` chooses without it.
