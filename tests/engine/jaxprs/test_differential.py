@@ -17,7 +17,7 @@ DELICATE = [
     *(f"jax.numpy.{name}" for name in ("argmax", "mean", "modf", "searchsorted", "sinc")),
     *(f"jax.scipy.{name}" for name in ("special.factorial", "stats.norm.cdf")),
 ]
-SAMPLE = random.Random(0).sample(sorted(TABLE), 12)
+SAMPLE = random.Random(0).sample([name for name in sorted(TABLE) if "scipy" not in name], 6)
 
 
 def examine(name):

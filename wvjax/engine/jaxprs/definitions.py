@@ -176,7 +176,7 @@ def sinc(x: Any) -> Any:
 @jax.custom_jvp
 def _sinc(x: Array) -> Array:
     angle = jnp.pi * jnp.where(x == 0, 1, x)
-    return jnp.where(x == 0, 1, jnp.sin(angle) / angle)
+    return jnp.where(x == 0, 1, _quotient_where(jnp.isfinite(x), jnp.sin(angle), angle))
 
 
 # The branch for 0 is flat, so its higher derivatives would be wrong. This leaves them unknown.
