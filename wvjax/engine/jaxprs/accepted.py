@@ -32,7 +32,9 @@ class Signature(NamedTuple):
 def objection_to(equation: JaxprEqn) -> str:
     """Why this equation may not be read, or "" if it may."""
     name = equation.primitive.name
-    dtypes = [getattr(x.aval, "dtype", x.aval) for x in (*equation.invars, *equation.outvars)]
+    dtypes: list[Any] = [
+        getattr(x.aval, "dtype", x.aval) for x in (*equation.invars, *equation.outvars)
+    ]
     for dtype in dtypes:
         if not isinstance(dtype, np.dtype) or dtype not in _TYPES:
             return f"numbers of type {dtype} are not supported"
@@ -40,7 +42,7 @@ def objection_to(equation: JaxprEqn) -> str:
         return f"the operation {name} is not supported"
     kinds, tests = ACCEPTED[name]
     for dtype in dtypes[: len(equation.invars)]:
-        if np.dtype(dtype).kind not in kinds:
+        if dtype.kind not in kinds:
             return f"the operation {name} is not supported on {dtype}"
     for parameter, value in equation.params.items():
         if parameter not in tests:

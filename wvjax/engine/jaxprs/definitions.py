@@ -161,7 +161,7 @@ def polyval(p: Any, x: Any, *, unroll: int | None = None) -> Array:
     return total
 
 
-def signbit(x: Any) -> Array:
+def signbit(x: Any) -> Any:
     x = jnp.asarray(x)
     if not jnp.issubdtype(x.dtype, jnp.floating):
         return x < jnp.zeros_like(x)
@@ -184,7 +184,7 @@ _sinc.defjvps(lambda dx, value, x: dx * (jnp.cos(jnp.pi * x) - value) / x)
 
 
 # By the module and name of the function that each stands for.
-DEFINITIONS: dict[str, dict[str, Callable[..., Any]]] = {
+DEFINITIONS: dict[str, dict[str, Any]] = {
     "jax.numpy": {x.__name__: x for x in (hypot, polyval, signbit, sinc)},
     "jax.scipy.special": {
         x.__name__: x
