@@ -59,6 +59,8 @@ def run() -> NoReturn:
     try:
         # Importing and tracing make millions of small objects, and few that need collecting.
         gc.set_threshold(200_000, 20, 100)
+        # Python's stack in each line of a compiled program serves debuggers, and slows lowering.
+        os.environ.setdefault("JAX_TRACEBACK_IN_LOCATIONS_LIMIT", "0")
         from wvjax.cli import run_command
 
         status = run_command(sys.argv[1:])

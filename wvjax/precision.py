@@ -30,7 +30,8 @@ class _OnImport:
     def find_spec(self, name: str, path: Any = None, target: Any = None) -> ModuleSpec | None:
         if name != "jax":
             return None
-        others = (finder for finder in sys.meta_path if not isinstance(finder, _OnImport))
+        finders = (finder for finder in sys.meta_path if hasattr(finder, "find_spec"))
+        others = (finder for finder in finders if not isinstance(finder, _OnImport))
         spec = next(filter(None, (finder.find_spec(name, path, target) for finder in others)), None)
         if spec is None or spec.loader is None:
             return spec
