@@ -86,7 +86,7 @@ def _stated(result: Proof, readings: Sequence[Reading], scope: Scope) -> Proof:
 def _search(
     result: Proof, readings: Sequence[Reading], hints: Sequence[Hint], deadline: float
 ) -> Proof:
-    entries = []
+    entries: list[Any] = []
     for reading in readings:
         goal = reading.goal
         proof = find_proof(goal, hints, deadline)

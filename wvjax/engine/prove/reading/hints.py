@@ -53,7 +53,7 @@ def _terms(terms: Terms, hint: Any, names: Sequence[str], free: Sequence[str]) -
     elif callable(hint):
         yield from _traced(terms, hint, names, free)
     elif isinstance(hint, numbers.Rational):
-        yield terms.number(Fraction(hint.numerator, hint.denominator))
+        yield terms.number(Fraction(hint))
     elif isinstance(hint, float) and math.isfinite(hint):
         rounded = read_float(terms, abs(hint)).operation == "rounded"
         spelling = guess_spelling(hint) if rounded else None

@@ -37,19 +37,21 @@ class Failure(NamedTuple):
 
 def find_proof(goal: Goal, hints: Sequence[Any], deadline: float) -> dict[str, Any] | Failure:
     """The "proof" of a certificate, which has yet to be replayed. Hints have `nodes` and `uses`."""
-    plans, failures = list(_plans(goal, hints)), {}
-    for effort in _EFFORTS:
-        for plan in list(plans):
-            nodes = [hint.nodes for hint in hints]
-            outcome = _attempt(goal, plan, nodes, deadline, effort if plans[1:] else math.inf)
-            if not isinstance(outcome, Failure):
-                return outcome
-            if outcome.is_final:
-                plans.remove(plan)
-            # A failure outside the stated domain would only puzzle the user.
-            if not plan.dropped and (str(plan) not in failures or time.monotonic() < deadline):
-                failures[str(plan)] = outcome
-    return next(iter(failures.values()))
+    plans, nodes = list(_plans(goal, hints)), [hint.nodes for hint in hints]
+    failures: dict[str, tuple[Plan, Failure]] = {}
+    for effort, plan in itertools.product(_EFFORTS, list(plans)):
+        if failures and time.monotonic() > deadline:
+            break
+        if plan not in plans:
+            continue
+        outcome = _attempt(goal, plan, nodes, deadline, effort if plans[1:] else math.inf)
+        if not isinstance(outcome, Failure):
+            return outcome
+        failures[str(plan)] = plan, outcome
+        if outcome.is_final:
+            plans.remove(plan)
+    # A failure outside the stated domain would only puzzle the user.
+    return min(failures.values(), key=lambda failure: bool(failure[0].dropped))[1]
 
 
 def _plans(goal: Goal, hints: Sequence[Any]) -> Iterator[Plan]:

@@ -5,13 +5,13 @@ import itertools
 from collections.abc import Iterator, Sequence
 from typing import Any, NamedTuple
 
-from flint import arb, fmpq, fmpz_mat
+from flint import arb, fmpz_mat
 
 from wvjax.engine.prove.checker.algebra import Quotient, RefusedError
 from wvjax.engine.prove.checker.calculus import ZERO, Cell, Span
 from wvjax.engine.prove.checker.formulas import Evaluation
 from wvjax.engine.prove.checker.signs import Checker
-from wvjax.engine.prove.search.samples import Samples, value_at
+from wvjax.engine.prove.search.samples import Samples, constant_ends, value_at
 from wvjax.engine.prove.search.shapes import Difficulty, divisors, factors, groups, moving, written
 
 _DERIVATIVES = 4
@@ -28,7 +28,7 @@ class Cut(NamedTuple):
 
 def middle(calculus: Checker, span: Span) -> Cut:
     """A short binary fraction near the middle of a range with constant ends."""
-    low, high = (end and value_at(end, {}) for end in (span.low, span.high))
+    low, high = constant_ends(span)
     unit = arb(1)
     if low is not None and high is not None:
         centre = (low + high) / 2
@@ -55,6 +55,8 @@ class Cuts:
         if not cell:
             return None
         base, (variable, low, high) = cell[:-1], cell[-1]
+        if base and (cut := self._turning_point(f, cell)):
+            return cut
         for value in self._candidates(f, cell):
             gaps = [b - a for a, b in ((low, value), (value, high)) if a and b]
             if any(1 not in self._samples.signs(gap, base) for gap in gaps):
@@ -66,6 +68,19 @@ class Cuts:
                 return Cut(variable, value)
             if cut := self.exact(self._calculus.of(mixed[0].numerator), base):
                 return cut
+        return None
+
+    def _turning_point(self, f: Quotient, cell: Cell) -> Cut | None:
+        """If f is a quadratic in the last variable, where along the first its zeros appear."""
+        x = cell[-1].variable
+        if moving(f, x) != [x] or max(k for powers in groups(f, [x]) for _, k in powers) != 2:
+            return None
+        slope = self._calculus.derivative(self._calculus.of(f.numerator), x)
+        curvature = self._calculus.derivative(slope, x)
+        discriminant = slope * slope - self._calculus.of(2 * f.numerator) * curvature
+        for g, exponent in factors(discriminant):
+            if exponent % 2 and len(self._samples.signs(g, cell[:-1])) > 1:
+                return self.exact(g, cell[:-1])
         return None
 
     def _candidates(self, f: Quotient, cell: Cell) -> Iterator[Quotient]:
@@ -118,19 +133,20 @@ class Cuts:
         """A rational or quadratic number of small height that agrees with a root to 40 digits."""
         of = self._calculus.of
         for n in (2, 3):
-            scaled = [(root**i * 10**45).mid().floor().unique_fmpz() for i in range(n)]
+            scaled: Any = [(root**i * 10**45).mid().floor().unique_fmpz() for i in range(n)]
             rows = [[*(int(i == j) for j in range(n)), scaled[i]] for i in range(n)]
             c = fmpz_mat(rows).lll().tolist()[0][:n]
             if max(map(abs, c)) > 10 ** (30 // n) or not c[-1]:
                 continue
-            for value in [of(fmpq(-c[0], c[1]))] if n == 2 else self._quadratic(*map(of, c), ()):
+            exact = [of(k) for k in c]
+            for value in [-exact[0] / exact[1]] if n == 2 else self._quadratic(exact, ()):
                 if abs(value_at(value, {}) - root) < 1e-40:
                     return value
         return None
 
-    def _quadratic(self, c: Quotient, b: Quotient, a: Quotient, base: Cell) -> list[Quotient]:
-        """The solutions of a x² + b x + c = 0."""
-        of = self._calculus.of
+    def _quadratic(self, coefficients: Sequence[Quotient], base: Cell) -> list[Quotient]:
+        """The solutions of a x² + b x + c = 0, given c, b and a."""
+        of, (c, b, a) = self._calculus.of, coefficients
         try:
             root = self._calculus.sqrt(b * b - of(4) * a * c, base)
         except RefusedError:
@@ -166,7 +182,7 @@ class Cuts:
             degree = max(k for powers in parts for _, k in powers)
             if degree == 1:
                 return [-c[0] / c[1]]
-            return self._quadratic(c[0], c[1], c[2], cell[:-1]) if degree <= highest else []
+            return self._quadratic(c, cell[:-1]) if degree <= highest else []
         if kinds == {"exp"} and len(parts) == 2:
             a, b = map(calculus.of, parts.values())
             undone = calculus.log(-a / b, cell)

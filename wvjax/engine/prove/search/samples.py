@@ -8,7 +8,7 @@ from flint import arb
 
 from wvjax.engine.prove.checker.algebra import Quotient, RefusedError
 from wvjax.engine.prove.checker.balls import enclose
-from wvjax.engine.prove.checker.calculus import ZERO, Cell, Signs
+from wvjax.engine.prove.checker.calculus import ZERO, Cell, Signs, Span
 
 # The values of the variables, and of such atoms as have been needed so far.
 Point: TypeAlias = dict[Any, Any]
@@ -20,6 +20,11 @@ def value_at(f: Quotient, point: Point) -> Any:
         return enclose(f, point)
     except RefusedError:
         return None
+
+
+def constant_ends(span: Span) -> tuple[Any, Any]:
+    """Each as a ball, or None if it is infinite or depends on a variable."""
+    return span.low and value_at(span.low, {}), span.high and value_at(span.high, {})
 
 
 def _seen(balls: Iterable[Any]) -> Signs:
@@ -86,8 +91,7 @@ class Samples:
     def room(self, f: Quotient, box: Cell) -> float:
         """min |f| / max |f| on a closed box with constant ends; 0 at a singularity or a zero."""
         axes = []
-        for _, *ends in box:
-            low, high = (end and value_at(end, {}) for end in ends)
+        for low, high in map(constant_ends, box):
             if low is None or high is None:
                 return 0
             axes.append([low + (high - low) * k / 4 for k in range(5)])
