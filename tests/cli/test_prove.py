@@ -69,6 +69,13 @@ def test_each_file_gets_its_own_verdict_from_its_own_checker(tmp_path, capsys):
     assert "cut short" in results[0]["reason"]
 
 
+def test_no_other_certificate_passes_for_the_gap(tmp_path, capsys):
+    path = tmp_path / "gap.json"
+    path.write_text(STORED.read_text().replace('"name":"stored"', '"name":"gap"'))
+    status, out, _ = run(capsys, "--check", path, "--json")
+    assert (status, json.loads(out)[0]["verdict"]) == (1, "rejected")
+
+
 def test_a_replay_does_not_import_jax():
     program = (
         "import sys; from wvjax.cli import main; status = main(sys.argv[1:]); "

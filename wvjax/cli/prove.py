@@ -80,6 +80,8 @@ def _results(targets: Sequence[str], seconds: float, out: Path | None) -> Any:
     for target in dict.fromkeys(targets):
         chosen += [target] if target == GapProof.name else claims_named([target])
     if out is not None:
+        if any(getattr(claim, "name", None) == GapProof.name for claim in chosen):
+            raise ValueError("--out keeps gap.json for the 1/16 theorem, so rename your claim")
         _prepare(out, [getattr(claim, "name", claim) for claim in chosen])
     for claim in chosen:
         # A claim may print, and standard output is for the result alone.
@@ -139,6 +141,8 @@ def _replayed(data: bytes, seconds: float) -> dict[str, Any]:
         name, theorems = certificate.check(data, seconds)
     except RefusedError as problem:
         return {"reason": str(problem)}
+    if name == GapProof.name:  # A script reads the name and the verdict, and not the statement.
+        return {"reason": f"only a file of the format {proof_checker.FORMAT!r} may be named {name}"}
     return {
         "name": name,
         "verdict": "proved",

@@ -19,6 +19,17 @@ def where(condition: Array, chosen: Array | float, other: Array | float) -> Arra
     """`jnp.where`, but a Python number takes the other branch's type before it is traced.
 
     `jnp.where` traces it as a float64, which a float32 program for a TPU must not hold.
+
+    Args:
+        condition: An array of truths.
+        chosen: The value where it is true.
+        other: The value where it is false.
+
+    Returns:
+        An array of the shape to which the three broadcast.
+
+    >>> where(jnp.array([True, False]), jnp.ones(2, jnp.float32), 0.5).dtype.name
+    'float32'
     """
     dtype = jnp.result_type(chosen, other)
     shape = lax.broadcast_shapes(*map(jnp.shape, (condition, chosen, other)))
@@ -41,6 +52,18 @@ def removable(
     """Evaluate `formula`, whose singularity at 0 is removed by the Taylor coefficients `series`.
 
     The series serves for |x| ≤ radius, and under the exact switch at 0 alone.
+
+    Args:
+        x: An array of real numbers.
+        formula: The function away from 0. It is never called at 0.
+        series: The coefficients of 1, x, x² and so on.
+        radius: How far from 0 the series is the more accurate of the two.
+
+    Returns:
+        An array of the same shape and float type.
+
+    >>> float(removable(jnp.array(0.0), lambda x: jnp.expm1(x) / x, [1, 1 / 2], radius=1e-8))
+    1.0
     """
     near = x == 0 if exact.value else jnp.abs(x) <= radius
     small = where(near, x, 0)
@@ -51,17 +74,47 @@ def removable(
 
 
 def safe_log(x: Array) -> Array:
-    """log x, with slope 0 where it is −∞."""
+    """log x, with slope 0 where it is −∞.
+
+    Args:
+        x: An array of numbers that are at least 0.
+
+    Returns:
+        An array of the same shape and float type.
+
+    >>> float(safe_log(jnp.array(0.0)))
+    -inf
+    """
     return where(x == 0, -jnp.inf, jnp.log(where(x == 0, 1, x)))
 
 
 def safe_sqrt(x: Array) -> Array:
-    """√x, with slope 0 at 0."""
+    """√x, with slope 0 at 0.
+
+    Args:
+        x: An array of numbers that are at least 0.
+
+    Returns:
+        An array of the same shape and float type.
+
+    >>> float(jax.grad(safe_sqrt)(0.0))
+    0.0
+    """
     return where(x == 0, 0, jnp.sqrt(where(x == 0, 1, x)))
 
 
 def logit(p: Array) -> Array:
-    """log(p / (1 − p)), to full relative accuracy near ½, and with slope 0 where it is ±∞."""
+    """log(p / (1 − p)), to full relative accuracy near ½, and with slope 0 where it is ±∞.
+
+    Args:
+        p: An array of probabilities.
+
+    Returns:
+        An array of the same shape and float type.
+
+    >>> round(float(logit(jnp.array(0.75))), 6)
+    1.098612
+    """
     return _logit(p) if exact.value else _logit_with_slope(p)
 
 
@@ -87,25 +140,65 @@ def _logit_jvp(primals: tuple[Array], tangents: tuple[Array]) -> tuple[Array, Ar
 
 
 def sigmoid(x: Array) -> Array:
-    """1 / (1 + e⁻ˣ), with a slope that is accurate in both tails."""
+    """1 / (1 + e⁻ˣ), with a slope that is accurate in both tails.
+
+    Args:
+        x: An array of real numbers.
+
+    Returns:
+        An array of the same shape and float type.
+
+    >>> float(sigmoid(jnp.array(0.0)))
+    0.5
+    """
     odds = jnp.exp(where(x < 0, x, -x))
     tail = odds / (1 + odds)
     return where(x < 0, tail, 1 - tail)
 
 
 def softplus(x: Array) -> Array:
-    """log(1 + eˣ), with no overflow."""
+    """log(1 + eˣ), with no overflow.
+
+    Args:
+        x: An array of real numbers.
+
+    Returns:
+        An array of the same shape and float type.
+
+    >>> float(softplus(jnp.array(1000.0)))
+    1000.0
+    """
     return where(x < 0, 0, x) + jnp.log1p(jnp.exp(where(x < 0, x, -x)))
 
 
 def exp_remainder(x: Array) -> Array:
-    """(eˣ − 1 − x) / x², which is ½ at 0."""
+    """(eˣ − 1 − x) / x², which is ½ at 0.
+
+    Args:
+        x: An array of real numbers.
+
+    Returns:
+        An array of the same shape and float type.
+
+    >>> float(exp_remainder(jnp.array(0.0)))
+    0.5
+    """
     series = [1 / math.factorial(k + 2) for k in range(13)]
     return removable(x, lambda x: (jnp.expm1(x) - x) / x**2, series, radius=0.25)
 
 
 def log_cosh(x: Array) -> Array:
-    """log cosh x, with no cancellation near 0 and no overflow."""
+    """log cosh x, with no cancellation near 0 and no overflow.
+
+    Args:
+        x: An array of real numbers.
+
+    Returns:
+        An array of the same shape and float type.
+
+    >>> round(float(log_cosh(jnp.array(1000.0))), 6)
+    999.306853
+    """
     far = jnp.abs(x) > 1
     size = jnp.abs(where(far, x, 1))
     grown = jnp.expm1(where(far, 0, x))
@@ -117,7 +210,17 @@ def log_cosh(x: Array) -> Array:
 
 
 def atanh_ratio(p: Array) -> Array:
-    """atanh(g) / g at g = 2p − 1, which is logit(p) / (4p − 2): 1 at p = ½ and ∞ at the ends."""
+    """atanh(g) / g at g = 2p − 1, which is logit(p) / (4p − 2): 1 at p = ½ and ∞ at the ends.
+
+    Args:
+        p: An array of probabilities.
+
+    Returns:
+        An array of the same shape and float type.
+
+    >>> float(atanh_ratio(jnp.array(0.5)))
+    1.0
+    """
     g = 2 * p - 1
     certain = (p == 0) | (p == 1)
     # The formula takes its logit from p, because g has forgotten the digits of a small p.

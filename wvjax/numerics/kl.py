@@ -25,6 +25,13 @@ def kl(q: Probability, p: Probability) -> Float[Array, "..."]:
 
     It keeps its relative accuracy as p nears q. An infinite slope is given as 0.
 
+    Args:
+        q: The observed rate, from 0 to 1.
+        p: The true rate, which broadcasts against `q`.
+
+    Returns:
+        The divergence in nats. It is infinite if p is 0 or 1, and q differs from it.
+
     >>> round(float(kl(0, 0.1)), 12)
     0.105360515658
     """
@@ -37,6 +44,13 @@ def kl_upper_inverse(q: Probability, budget: Divergence) -> Float[Array, "..."]:
 
     Its gradient is that of the implicit function. An infinite slope is given as 0.
 
+    Args:
+        q: The observed rate, from 0 to 1.
+        budget: The largest divergence allowed, in nats. It broadcasts against `q`.
+
+    Returns:
+        A rate from q to 1.
+
     >>> round(float(kl_upper_inverse(0.1, 0.05)), 12)
     0.220078601107
     """
@@ -45,7 +59,18 @@ def kl_upper_inverse(q: Probability, budget: Divergence) -> Float[Array, "..."]:
 
 @quantity
 def kl_lower_inverse(q: Probability, budget: Divergence) -> Float[Array, "..."]:
-    """The smallest p with kl(q, p) ≤ budget, rounded down; see `kl_upper_inverse`."""
+    """The smallest p with kl(q, p) ≤ budget, rounded down; see `kl_upper_inverse`.
+
+    Args:
+        q: The observed rate, from 0 to 1.
+        budget: The largest divergence allowed, in nats. It broadcasts against `q`.
+
+    Returns:
+        A rate from 0 to q.
+
+    >>> round(float(kl_lower_inverse(1, 0.05)), 6)  # exp(−0.05)
+    0.951229
+    """
     return invert_kl(*jnp.broadcast_arrays(q, budget, jnp.zeros_like(q)))
 
 
@@ -106,6 +131,11 @@ def _invert_kl_jvp(primals: tuple[Array, ...], tangents: tuple[Array, ...]) -> t
 
 @jax.custom_jvp
 def _kl(q: Array, p: Array) -> Array:
+    if exact.value:
+        from jax.scipy.special import rel_entr
+
+        # Intervals follow this form up to 0 and 1, and it reads as the definition does.
+        return rel_entr(q, p) + rel_entr(1 - q, 1 - p)
     return _deviance(q, p, q - p) + _deviance(1 - q, 1 - p, p - q)
 
 
@@ -123,8 +153,6 @@ def _deviance(a: Array, b: Array, difference: Array) -> Array:
     vanishing = (a == 0) | (b == 0)
     direct = a * jnp.log(where(vanishing, 1, a) / where(vanishing, 1, b)) - difference
     direct = where((b == 0) & (a > 0), jnp.inf, direct)
-    if exact.value:
-        return direct
     # With v = (a − b)/(a + b) the logarithm is 2 atanh v, whose first term cancels exactly.
     v = difference / where(vanishing, 1, a + b)
     series = jnp.zeros_like(v)

@@ -131,6 +131,7 @@ def test_a_blind_search_proves_no_false_statement(name, monkeypatch):
         return arb(0) if value is not None and abs(value) < 1e-9 else value
 
     monkeypatch.setattr(samples, "value_at", dimly)
+    monkeypatch.setattr(covering.Covering, "_accuse", lambda *_: False)
     assert isinstance(search(goal, effort=12), Failure)
 
 
@@ -158,6 +159,8 @@ def test_a_violation_too_shallow_for_verify_is_refuted():
     assert proof.verdict == "refuted"
     assert 0 < proof.witness["x"] < 6e-9
     assert proof.certificate is None
+    proof = quick(lambda p: (up(4 * p * (1 - p) * log(2.0)), entropy(p)), UNIT)
+    assert (proof.verdict, proof.witness) == ("refuted", {"p": pytest.approx(0.5)})
 
 
 @pytest.mark.parametrize(

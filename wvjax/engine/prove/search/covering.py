@@ -56,8 +56,7 @@ class Covering:
         search, allowed = self._search, ALLOWED[self._goal.relation]
         gaps = list(self._gaps(piece, {}))
         for gap in gaps:
-            if not search.samples.signs(gap, piece.cell) <= allowed:
-                self._accuse(gap, piece)
+            if self._accuse(gap, piece):
                 raise ObstacleError("it looks false", [], gap)
         for gap in gaps:
             odd = [g for g, exponent in factors(gap) if exponent % 2]
@@ -106,12 +105,20 @@ class Covering:
             if len(line := self._search.shadow(g, piece.cell)) == 1:
                 yield middle(self._search, line[0])
 
-    def _accuse(self, gap: Quotient, piece: Piece) -> None:
+    def _accuse(self, gap: Quotient, piece: Piece) -> bool:
+        """Whether the goal looks false at a sample or, in one variable, at a turning point."""
+
         def is_wrong(point: Point) -> bool:
             value = value_at(gap, point)
             return value is not None and (value < 0 or (value > 0 and self._goal.relation == "="))
 
-        wrong = list(filter(is_wrong, self._search.samples.points(piece.cell)))
+        search, cell = self._search, piece.cell
+        wrong = list(filter(is_wrong, search.samples.points(cell)))
+        if not wrong and len(cell) == 1:
+            x = cell[0].variable
+            turns = search.cuts.crossings(search.derivative(gap, x), cell)
+            wrong = list(filter(is_wrong, ({x: turn} for turn in turns)))
         for point in [wrong[len(wrong) // 2], wrong[0], wrong[-1]] if wrong else []:
             free = {span.variable: point[span.variable] for span in piece.cell}
             self.accused.append(free | {i: value_at(u, point) for i, u in piece.fixed.items()})
+        return bool(wrong)

@@ -111,23 +111,30 @@ class Cuts:
                     yield value
 
     def _roots(self, f: Quotient, cell: Cell) -> Iterator[arb]:
-        """Zeros in one variable, to some 50 digits: f or its derivative changes sign at each."""
+        """Zeros in one variable: f or its derivative changes sign at each."""
         x = cell[0].variable
-        for g in (f, self._calculus.derivative(f, x)):
-            values = [(point[x], value_at(g, point)) for point in self._samples.points(cell)]
-            seen = [(at, v > 0) for at, v in values if v is not None and not v.contains(0)]
-            for (a, before), (b, after) in itertools.pairwise(seen):
-                if before == after:
-                    continue
-                for _ in range(_HALVINGS):
-                    root = ((a + b) / 2).mid()
-                    value = value_at(g, {x: root})
-                    if value is None or value.contains(0):
-                        break
-                    a, b = (root, b) if (value > 0) == before else (a, root)
+        yield from self.crossings(f, cell)
+        for turn in self.crossings(self._calculus.derivative(f, x), cell):
+            value = value_at(f, {x: turn})
+            if value is not None and abs(value) < 1e-40:
+                yield turn
+
+    def crossings(self, f: Quotient, cell: Cell) -> Iterator[arb]:
+        """Where f changes sign between two samples of one variable, to some 50 digits."""
+        x = cell[0].variable
+        values = [(point[x], value_at(f, point)) for point in self._samples.points(cell)]
+        seen = [(at, v > 0) for at, v in values if v is not None and not v.contains(0)]
+        for (a, before), (b, after) in itertools.pairwise(seen):
+            if before == after:
+                continue
+            for _ in range(_HALVINGS):
+                root = ((a + b) / 2).mid()
                 value = value_at(f, {x: root})
-                if value is not None and (g is f or abs(value) < 1e-40):
-                    yield root
+                if value is None or value.contains(0):
+                    break
+                a, b = (root, b) if (value > 0) == before else (a, root)
+            if value is not None:
+                yield root
 
     def _recognise(self, root: arb) -> Quotient | None:
         """A rational or quadratic number of small height that agrees with a root to 40 digits."""
