@@ -6,6 +6,7 @@ import math
 import jax.numpy as jnp
 import numpy as np
 import pytest
+from matplotlib.backends.backend_agg import FigureCanvasAgg
 from numpy.testing import assert_allclose, assert_array_equal
 
 from wvjax import AtMost, Each, Equal, Integer, Real, Vector, claim, sweep
@@ -42,10 +43,31 @@ def test_each_part_has_its_results_from_the_entry_with_the_least_slack():
 def test_a_nan_is_not_hidden_by_another_entry_and_integers_do_not_wrap():
     @claim(n=Integer(1, 10**6))
     def roots(n):
-        return jnp.stack([n**5, jnp.sqrt(n - 2)]), 1
+        return AtMost(jnp.stack([n**5, jnp.sqrt(n - 2)]), 1)
 
     with pytest.warns(RuntimeWarning, match="lhs gave 1 NaN"):
         assert_allclose(sweep(roots, {"n": [1, 10**6]}).slack, [np.nan, -1e30])
+
+
+def test_integers_do_not_wrap_outside_the_domain_or_in_an_earlier_case():
+    power = claim(n=Integer(1, 10), k=Each(5, 1))(lambda n, k: AtMost(n**k, 0))
+    assert_allclose(sweep(power, {"n": [10**6]}).lhs, [[1e30, 1e6]])
+
+
+def test_a_claim_of_pairs_keeps_the_results_that_it_has_as_a_function(tmp_path):
+    square = claim(x=Real(0, 1))(lambda x: {"up": (x * x, x)})
+    result = sweep(square, {"x": [0.5]})
+    assert (result.up_0, result.up_1, result.up_slack) == (0.25, 0.5, 0.25)
+    # The first release stored only those, and such a store is still this call's.
+    sweep(lambda x: square(x), {"x": [0.5]}, out=tmp_path)
+    assert sorted(sweep(square, {"x": [0.5]}, out=tmp_path)) == ["up_0", "up_1"]
+
+
+@pytest.mark.parametrize("axes", [{"n": [1.5]}, {"n": [1], "c": [3]}])
+def test_axes_that_suit_only_the_function_give_its_results_and_a_warning(axes):
+    scaled = claim(n=Integer(1, 3))(lambda n, c=2: (c * n, 9))
+    with pytest.warns(RuntimeWarning, match="as a plain function, and gives no slack"):
+        assert sweep(scaled, axes).value_0.item() == 3
 
 
 @pytest.mark.parametrize(
@@ -60,7 +82,7 @@ def test_a_nan_is_not_hidden_by_another_entry_and_integers_do_not_wrap():
 def test_axes_that_do_not_suit_the_claim_are_refused(axes, message):
     @claim(v=Simplex(2), n=Integer(1, 3))
     def both(v, n):
-        return v, n
+        return AtMost(v, n)
 
     with pytest.raises(ValueError, match=message):
         sweep(both, axes)
@@ -95,6 +117,20 @@ def test_a_simplex_of_three_is_a_map_of_a_triangle_and_names_stay_text():
     figure = draw(squares, {"p": [1, 0, 0]})
     assert (figure.axes[0].get_xlabel(), figure.axes[0].get_ylabel()) == ("p[0]", "p[1]")
     figure.savefig(io.BytesIO(), dpi=20)
+
+
+def test_a_map_shows_a_small_failure_beside_a_huge_one_and_all_of_its_legend():
+    @claim(x=Real(0, 1), y=Real(0, 1))
+    def steep(x, y):
+        return AtMost(jnp.exp(40 * x) + jnp.sqrt(y - 0.125), 9, given=y < 0.875)
+
+    figure = draw(steep, {"x": 1, "y": 0.5})
+    canvas = FigureCanvasAgg(figure)
+    canvas.draw()
+    column, row = figure.axes[0].transData.transform((0.2, 0.5)).astype(int)
+    red, green, _, _ = np.asarray(canvas.buffer_rgba())[-row, column].tolist()
+    assert red > green + 20
+    assert figure.legends[0].get_window_extent().x0 >= 0
 
 
 def test_slices_pass_through_the_point_and_stay_in_the_domain():

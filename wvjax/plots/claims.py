@@ -7,7 +7,7 @@ from typing import Any
 import matplotlib
 import numpy as np
 from matplotlib.axes import Axes
-from matplotlib.colors import ListedColormap, Normalize, SymLogNorm, TwoSlopeNorm
+from matplotlib.colors import ListedColormap, Normalize, SymLogNorm, TwoSlopeNorm, to_rgba
 from matplotlib.figure import Figure
 from matplotlib.patches import Patch
 from matplotlib.ticker import MaxNLocator
@@ -82,6 +82,8 @@ def _map(figure: Figure, axes: Axes, panel: Panel) -> None:
         (np.isnan(slack), _YELLOW),
         (~panel.margin.given.T, _GREY),
         (endless, _RED),
+        # Beside one huge failure the others would be white, as if the claim were tight there.
+        (fails, to_rgba(_RED, 0.25)),
     ):
         flat = np.ma.masked_array(np.ones(where.shape), ~where)
         axes.pcolormesh(x.values, y.values, flat, cmap=ListedColormap([colour]), **cells)
@@ -141,4 +143,5 @@ def _legend(figure: Figure, panels: list[Panel]) -> None:
         entries[_BLANK] = Patch(color=_YELLOW)
     if entries:
         place: Any = "outside lower center"
-        figure.legend(list(entries.values()), list(entries), loc=place, ncols=3, frameon=False)
+        across = 2 if len(panels) == 1 else 3
+        figure.legend(list(entries.values()), list(entries), loc=place, ncols=across, frameon=False)

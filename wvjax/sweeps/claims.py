@@ -1,5 +1,7 @@
 """A claim as something to sweep: its two sides, and the slack between them."""
 
+import dataclasses
+import math
 import re
 from collections.abc import Callable, Mapping
 from typing import Any, NamedTuple
@@ -13,7 +15,8 @@ from wvjax.engine.claims.cases import Case, split_into_cases
 from wvjax.engine.claims.definition import Claim
 from wvjax.engine.claims.domains import Domain, Each, Integer, Real, Vector
 from wvjax.engine.claims.statements import Sides, parts_of
-from wvjax.sweeps.core.axes import Axis, is_constant
+from wvjax.sweeps.core.axes import MAX_COUNT, Axis, Static, is_constant
+from wvjax.sweeps.core.evaluators import named_results
 from wvjax.sweeps.core.grids import Grid, unknown
 
 # The most values of an axis that is made from a domain, and about the most points of all of them.
@@ -50,19 +53,20 @@ def _least(entries: Margin) -> Margin:
     return Margin(*(field[rank.argmin()] for field in entries))
 
 
-def as_function(claim: Claim, grid: Grid) -> Callable[..., dict[str, Array]]:
-    """A function of one point that gives lhs, rhs and slack, and those of each named part."""
+def as_function(
+    claim: Claim, grid: Grid, *, with_pairs: bool = False
+) -> Callable[..., dict[str, Array]]:
+    """A function of one point that gives lhs, rhs and slack, and those of each named part.
+
+    `with_pairs` adds all that the claim returns, under the names that any function's results get.
+    """
     _check_axes(claim, grid)
-    is_whole = {name: isinstance(_element(d), Integer) for name, d in claim.domains.items()}
-    whole_type = int
-    if any(is_whole.values()):
-        widest = without_overflow(claim, split_into_cases(claim.domains)[-1])
-        whole_type = float if widest.whole_as_float else int  # type: ignore[assignment]
+    whole_type = _whole_type(claim, grid)
 
     def typed(name: str, value: Any) -> Any:
         if isinstance(claim.domains[name], Each):
             return value
-        return jnp.asarray(value, whole_type if is_whole[name] else float)
+        return jnp.asarray(value, whole_type if _is_whole(claim.domains[name]) else float)
 
     def sides_and_slack(**point: Any) -> dict[str, Array]:
         returned = claim.function(**{name: typed(name, value) for name, value in point.items()})
@@ -70,9 +74,31 @@ def as_function(claim: Claim, grid: Grid) -> Callable[..., dict[str, Array]]:
         results = _results("", _least(Margin(*map(jnp.stack, zip(*margins.values(), strict=True)))))
         for part, stem in _stems(list(margins)).items():
             results |= _results(f"{stem}_", margins[part])
-        return results
+        return results | named_results(returned, "value") if with_pairs else results
 
     return sides_and_slack
+
+
+def _whole_type(claim: Claim, grid: Grid) -> type:
+    """Floats, if integers would wrap round on these axes, which may leave the claim's domain."""
+    if not any(map(_is_whole, claim.domains.values())):
+        return int
+    spans = {name: _span(claim.domains[name], axis) for name, axis in grid.variables.items()}
+    swept = dataclasses.replace(claim, domains=spans, smooth=None)
+    wraps = (without_overflow(swept, case).whole_as_float for case in split_into_cases(spans))
+    return float if any(wraps) else int
+
+
+def _span(domain: Domain, axis: Axis) -> Domain:
+    """A domain of the same kind that has the axis's lengths, and its integers or static values."""
+    if isinstance(domain, Each):
+        return Each(*axis.values) if isinstance(axis, Static) else domain
+    element, values = _element(domain), axis.sample()
+    if isinstance(element, Integer):
+        lo, hi = int(values.min()), int(values.max())
+        is_countable = max(-lo, hi) <= MAX_COUNT
+        element = Integer(lo, hi) if is_countable else Integer(-math.inf, math.inf)
+    return Vector(element, axis.entries) if axis.entries else element
 
 
 def without_overflow(claim: Claim, case: Case) -> Case:
@@ -133,8 +159,12 @@ def _static(values: Any) -> Any:
     return Each(*(x.item() if isinstance(x, np.generic) else x for x in values))
 
 
-def _element(domain: Domain) -> Domain:
+def _element(domain: Domain) -> Any:
     return domain.element if isinstance(domain, Vector) else domain
+
+
+def _is_whole(domain: Domain) -> bool:
+    return isinstance(_element(domain), Integer)
 
 
 def _check_axes(claim: Claim, grid: Grid) -> None:
@@ -148,7 +178,7 @@ def _check_axes(claim: Claim, grid: Grid) -> None:
                 "rows of numbers, as in [[0.9, 0.1]]" if isinstance(domain, Vector) else "numbers"
             )
             raise ValueError(f"axes.{name} must hold {kind}")
-        if isinstance(_element(domain), Integer) and not (values == values.round()).all():
+        if _is_whole(domain) and not (np.isfinite(values) & (values == values.round())).all():
             raise ValueError(f"axes.{name} must hold whole numbers, since its domain is Integer")
 
 

@@ -3,7 +3,8 @@
 import dataclasses
 import os
 import warnings
-from collections.abc import Callable, Iterable, Mapping, Sequence
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 from wvjax.engine.claims.definition import Claim
@@ -76,22 +77,59 @@ def sweep(
     folder = None if out is None else local_folder(out)
     if scheduler is not None:
         share_the_gpu()
-    job = plan(
-        function,
-        axes,
-        family=family,
-        zipped=zipped,
-        reduce=reduce,
-        over=over,
-        bins=bins,
-        seed=seed,
-        chunk_size=chunk_size_in(folder) if chunk_size is None else chunk_size,
-    )
-    result = Sweep(job).run(folder, scheduler=scheduler, progress=progress)
+    options: dict[str, Any] = {
+        "family": family,
+        "zipped": zipped,
+        "reduce": reduce,
+        "over": over,
+        "bins": bins,
+        "seed": seed,
+        "chunk_size": chunk_size_in(folder) if chunk_size is None else chunk_size,
+    }
+    if isinstance(function, Claim):
+        planned = _of_claim(function, axes, folder, options)
+    else:
+        planned = Sweep(plan(function, axes, **options))
+    result = planned.run(folder, scheduler=scheduler, progress=progress)
     # A claim's slack is NaN by design where its hypothesis is false.
     for line in nan_report(result, "slack" if isinstance(function, Claim) else None):
         warnings.warn(line, RuntimeWarning, stacklevel=2)
     return result
+
+
+def _of_claim(
+    claim: Claim, axes: Mapping[str, Any] | None, folder: Path | None, options: dict[str, Any]
+) -> Sweep:
+    """The sides and the slack. A claim is a function too, and keeps its results as one."""
+    # The options are read twice.
+    options = {key: list(x) if isinstance(x, Iterator) else x for key, x in options.items()}
+    plain = _as_plain_function(claim, axes, options)
+    if plain is not None and folder is not None and plain.is_in(folder):
+        return plain
+    try:
+        full = claims.with_default_axes(claim, axes)
+        if plain is not None and full.keys() != plain.job.grid.variables.keys():
+            raise ValueError("a variable is left to its default value")
+        zipped = options["zipped"]
+        grid = make_grid(full, () if zipped is None else zipped, options["seed"])
+        function = claims.as_function(claim, grid, with_pairs=plain is not None)
+        return Sweep(plan(function, full, **options))
+    except ValueError as problem:
+        if plain is None:
+            raise
+        message = f"{claim.name} is swept as a plain function, and gives no slack: {problem}"
+        warnings.warn(message, RuntimeWarning, stacklevel=3)
+        return plain
+
+
+def _as_plain_function(
+    claim: Claim, axes: Mapping[str, Any] | None, options: dict[str, Any]
+) -> Sweep | None:
+    """None unless the axes give it all that it needs, and it returns only pairs of arrays."""
+    try:
+        return Sweep(plan(claim, axes, **options))
+    except Exception:  # A fault of the claim's own is raised when it is traced as a claim.
+        return None
 
 
 def plan(
@@ -107,12 +145,8 @@ def plan(
     chunk_size: int | None = None,
 ) -> Job:
     """Check the arguments of `sweep`, and choose the evaluator and the chunks."""
-    if isinstance(function, Claim):
-        axes = claims.with_default_axes(function, axes)
     grid = make_grid({} if axes is None else axes, () if zipped is None else zipped, seed)
     reduction = make_reduction(grid, reduce, over, bins)
-    if isinstance(function, Claim):
-        function = claims.as_function(function, grid)
     evaluator: Evaluator
     name = _name_of(function)
     if callable(function) and not (isinstance(name, str) and (family or takes_axes(name, grid))):

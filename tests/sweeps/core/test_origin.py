@@ -4,6 +4,8 @@ import json
 import shutil
 from pathlib import Path
 
+import jax
+import numpy as np
 import pytest
 import xarray
 import zarr
@@ -73,6 +75,23 @@ def test_a_result_does_not_read_the_sweep_that_replaced_its_own():
     first = doubled(1, "run")
     shutil.rmtree("run")
     doubled(5, "run")
+    with pytest.raises(ValueError, match="no longer holds the sweep"):
+        first.load()
+
+
+def test_a_result_does_not_read_another_callback_that_replaced_its_own():
+    def constant(value):
+        return sweep(
+            lambda x: jax.pure_callback(
+                lambda _: np.float64(value), x, x, vmap_method="sequential"
+            ),
+            {"x": [1.0]},
+            out="run",
+        )
+
+    first = constant(1)
+    shutil.rmtree("run")
+    assert constant(2).value.values.tolist() == [2]
     with pytest.raises(ValueError, match="no longer holds the sweep"):
         first.load()
 

@@ -117,7 +117,7 @@ def _bracketed(
     reason = "" if upper <= best.value + tol else bound.reason
     # A proof that the maximum is below an unconfirmed value brackets nothing.
     reason = reason or ("" if best.confirmed else "the value found is not confirmed")
-    return dataclasses.replace(best, upper=upper, reason=reason)
+    return dataclasses.replace(best, upper=upper + 0.0, reason=reason)  # No −0.0.
 
 
 def _check(domains: Any, **counts: tuple[Any, int]) -> None:

@@ -119,21 +119,27 @@ class _OnePoint:
             if "concrete" not in str(problem):
                 raise
             raise ValueError(_TRACED_HINT) from problem
-        leaves, _ = jax.tree.flatten_with_path(result)
-        if not leaves:
-            raise ValueError("the function returned nothing")
-        names = [self._name(path) for path, _ in leaves]
-        if repeated := [name for name in names if names.count(name) > 1]:
-            raise ValueError(f"two of the function's results would be named {repeated[0]}")
-        return {name: _real(name, leaf) for name, (_, leaf) in zip(names, leaves, strict=True)}
+        own = getattr(self._function, "__name__", "")
+        is_free = own.isidentifier() and own not in self._grid.variables
+        return named_results(result, own if is_free else "value")
 
-    def _name(self, path: Any) -> str:
+
+def named_results(result: Any, stem: str) -> dict[str, Array]:
+    """Each array of a result, named by its keys, after `stem` if they are positions or none."""
+
+    def name_of(path: Any) -> str:
         name = jax.tree_util.keystr(path, simple=True, separator="_")
         if name and not name[0].isdigit():
             return name
-        own = getattr(self._function, "__name__", "")
-        stem = own if own.isidentifier() and own not in self._grid.variables else "value"
         return f"{stem}_{name}" if name else stem
+
+    leaves, _ = jax.tree.flatten_with_path(result)
+    if not leaves:
+        raise ValueError("the function returned nothing")
+    names = [name_of(path) for path, _ in leaves]
+    if repeated := [name for name in names if names.count(name) > 1]:
+        raise ValueError(f"two of the function's results would be named {repeated[0]}")
+    return {name: _real(name, leaf) for name, (_, leaf) in zip(names, leaves, strict=True)}
 
 
 _TRACED_HINT = (

@@ -96,7 +96,12 @@ def check_same(folder: Path, recorded: dict[str, Any], wanted: dict[str, Any]) -
             f"{_how_to_read(folder)}; otherwise choose another folder"
         )
     if "fingerprint" in changed:
-        raise _different(folder, "the function")
+        # A library that the function calls may have changed, and its version is not recorded.
+        raise ValueError(
+            f"{folder} holds a different sweep (it differs in the function); choose another "
+            "folder. If the function is unchanged, new versions of the packages that it calls "
+            f"may trace it differently; then {_how_to_read(folder)}"
+        )
     if changed and not recorded["complete"]:
         raise _different(folder, "chunk_shape")
 

@@ -32,7 +32,7 @@ class _OneSweep(LocalStore):
 
     def __init__(self, root: Path, *, read_only: bool = False) -> None:
         super().__init__(root, read_only=read_only)
-        self._specification = self._specification_now()
+        self._identity = self._identity_now()
 
     async def get(self, *arguments: Any, **options: Any) -> Any:
         return self._checked(await super().get(*arguments, **options))
@@ -43,12 +43,17 @@ class _OneSweep(LocalStore):
         return self._checked(parent.get_sync(*arguments, **options))
 
     def _checked(self, data: Any) -> Any:
-        if self._specification_now() != self._specification:
+        if self._identity_now() != self._identity:
             raise ValueError(
                 f"{self.root} no longer holds the sweep that this result reads on demand; "
                 "call .load() on a result before its folder is removed or used again"
             )
         return data
 
-    def _specification_now(self) -> str | None:
-        return (recorded_in(self.root) or {}).get("specification")
+    def _identity_now(self) -> tuple[str, int] | None:
+        if not (recorded := recorded_in(self.root)):
+            return None
+        specification = recorded["specification"]
+        # Callbacks have no fingerprint, so only the time of writing tells their sweeps apart.
+        is_nameless = '"fingerprint": null' in specification
+        return specification, (self.root / "zarr.json").stat().st_mtime_ns if is_nameless else 0

@@ -33,6 +33,11 @@ class Sweep:
         recorded = origin.attributes(self._runner.specification())
         return recorded | {"points": self.job.grid.points} | self._notes
 
+    def is_in(self, out: Path) -> bool:
+        """Whether a folder holds a store, finished or not, of this very sweep."""
+        recorded = origin.recorded_in(out) or {}
+        return bool(recorded.get("specification") == self.attributes()["specification"])
+
     def points_done(self, out: Path) -> int:
         """How many points a folder already holds. One that cannot take the sweep is refused."""
         checkpoint = store.check_folder(out, self.layout, self.attributes())
