@@ -163,3 +163,10 @@ def test_sobol_points_are_even_in_each_coordinate_and_in_pairs():
     cells = np.floor(points * 4).astype(int)
     for a, b in itertools.combinations(cells.T, 2):
         assert (np.bincount(4 * a + b) == 256).all()
+
+
+@pytest.mark.parametrize("count", [512, 3000, 2**16])
+def test_a_scan_with_few_repeats_reaches_its_count_of_distinct_points(count):
+    rows = draw(count, x=Vector(Integer(0, 2**40), 2), y=Vector(Real(0, 1), 30))
+    assert len(np.unique(rows, axis=0)) == len(rows) >= 0.95 * count
+    assert len(rows) <= 1.04 * 2 ** math.ceil(math.log2(count))

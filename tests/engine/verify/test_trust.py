@@ -18,7 +18,7 @@ from wvjax.engine.balls.interpreter import Budget
 from wvjax.engine.balls.judge import Judge, Standing
 from wvjax.engine.claims.cases import split_into_cases
 from wvjax.engine.jaxprs.kinds import REAL
-from wvjax.engine.verdicts import Verdicts
+from wvjax.engine.verdicts import Verdicts, describe
 from wvjax.engine.verify import verification
 from wvjax.engine.verify.attack import attack
 from wvjax.engine.verify.scan import Scorer
@@ -180,6 +180,14 @@ def test_the_judge_convicts_no_row_that_is_off_its_domain():
         # Past 10¹⁵⁴ this overflows even in balls.
         (lambda x: (jnp.exp(x * x) / jnp.exp(x * x + 1), 1), HALF_LINE, "holds"),
         (lambda x: (jnp.sqrt(1e20 - x), 1e11), HALF_LINE, "undecided"),
+        # A term that underflows does not excuse another that has no value.
+        (lambda x: (0, jnp.sqrt(1e9 - x) + jnp.exp(-x)), HALF_LINE, "undecided"),
+        (lambda x: (0, (1e9 - x) ** 0.3 + jnp.exp(-x)), HALF_LINE, "undecided"),
+        (
+            lambda x: (jnp.where(x < 1, jnp.sqrt(1 - x), jnp.exp(x * x) / jnp.exp(x * x)), 1),
+            HALF_LINE,
+            "holds",
+        ),
     ],
 )
 def test_claims_on_an_infinite_range(statement, domain, verdict):
@@ -188,3 +196,8 @@ def test_claims_on_an_infinite_range(statement, domain, verdict):
     if result.witness:
         assert math.log(result.witness["x"]) > 600
         assert type(result.witness["x"]) is int
+
+
+def test_a_huge_whole_number_is_shown_in_full_only_where_it_must_be_exact():
+    assert describe({"n": 2**200, "k": 123456}) == "n = 1.607e+60, k = 123456"
+    assert describe({"n": 2**200}, exactly=True) == f"n = {2**200}"

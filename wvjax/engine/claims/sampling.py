@@ -14,8 +14,10 @@ from wvjax.engine.claims.domains import LARGEST_COUNT, Integer, Real
 
 _BLOCK_ROWS = 2**14
 _BLOCK_NUMBERS = 2**21
+_SPARE_ONE_IN = 64
 # The edges and grids of an infinite range lie within this multiple of its finite end, or of 1.
 _NEAR = 16
+_HALVINGS = 0.5 ** np.arange(54)
 
 
 def sample(case: Case, count: int, seed: list[int]) -> Iterator[np.ndarray]:
@@ -25,18 +27,17 @@ def sample(case: Case, count: int, seed: list[int]) -> Iterator[np.ndarray]:
         yield from (rows[case.is_arranged(rows)] for rows in _every_row(lo, hi))
         return
     rng = np.random.default_rng(seed)
-    largest = min(_BLOCK_ROWS, _BLOCK_NUMBERS // case.dimension, count)
-    size = 2 ** max(3, largest.bit_length() - 1)
-    spread = sobol.blocks(case.dimension, size // 2, rng)
-    spread_far = sobol.blocks(case.dimension, max(1, size // 32), rng)
+    sizes = _block_sizes(count, case.dimension)
+    spread = sobol.blocks(case.dimension, sizes[0] // 2, rng)
+    spread_far = sobol.blocks(case.dimension, max(1, sizes[0] // 32), rng)
     sieve = _Sieve(count, case.dimension, rng)
-    for number in range(-(-count // size)):
+    for number, size in enumerate(sizes):
         block = np.empty((size, case.dimension))
-        unit = next(spread)
+        unit = next(spread)[: size // 2]
         for variable in case.variables:
             block[:, variable.columns] = _entries(variable, unit[:, variable.columns], rng)
         if not case.is_bounded:
-            _put_every_magnitude(case, block, next(spread_far))
+            _put_every_magnitude(case, block, next(spread_far)[: max(1, size // 32)])
         if number == 0:
             _put_corners_and_centre(case, block)
         block[:, ~case.real_columns] = block[:, ~case.real_columns].round()
@@ -69,6 +70,15 @@ def rounded(case: Case, rows: np.ndarray) -> np.ndarray:
     joined = np.concatenate(variants) + 0.0  # Adding 0 turns −0 into 0.
     within_ends = ((joined >= lo) & (joined <= hi)).all(axis=1)
     return np.unique(case.inside(joined[within_ends]), axis=0)
+
+
+def _block_sizes(count: int, dimension: int) -> list[int]:
+    """Powers of 2, as Sobol points want. A last, smaller block makes up for some of the repeats."""
+    largest = min(_BLOCK_ROWS, _BLOCK_NUMBERS // dimension, count)
+    size = 2 ** max(3, largest.bit_length() - 1)
+    sizes = [size] * -(-count // size)
+    spare = min(size, 2 ** (sum(sizes) // _SPARE_ONE_IN).bit_length())
+    return [*sizes, spare] if spare >= 8 else sizes
 
 
 def _every_row(lo: np.ndarray, hi: np.ndarray) -> Iterator[np.ndarray]:
@@ -171,7 +181,7 @@ def _at_edges(
     kind[::2] = kind[::2, :1]
     anywhere = element.from_unit(rng.random(shape))
     mark = marks[rng.integers(len(marks), size=shape)]
-    offset = np.ldexp(rng.uniform(-1, 1, shape), -rng.integers(1, 54, shape)) * (hi - lo)
+    offset = rng.uniform(-1, 1, shape) * _HALVINGS[rng.integers(1, 54, shape)] * (hi - lo)
     near = _stepped_inward(mark, offset, lo, hi)
     values = np.where(kind < 0.25, mark, np.where(kind < 0.6, near, anywhere))
     first = np.where(rng.random((shape[0], 1)) < 0.5, near[:, :1], values[:, :1])
@@ -181,7 +191,7 @@ def _at_edges(
 def _on_coarse_grids(
     element: Real | Integer, shape: tuple[int, int], rng: np.random.Generator
 ) -> np.ndarray:
-    steps = 2 ** rng.integers(1, 8, (shape[0], 1))
+    steps = 1 << rng.integers(1, 8, (shape[0], 1))
     unit = np.floor(rng.random(shape) * (steps + 1)) / steps
     if isinstance(element, Real) and element.scale == "linear":
         # The stated ends, so that an open one does not shift the whole grid by an ulp.
@@ -198,7 +208,7 @@ def _on_fine_grids(
     marks = _landmarks(element)
     column = (shape[0], 1)
     mark = marks[rng.integers(len(marks), size=column) * (rng.random(column) < 0.4)]
-    reach = 2 ** rng.integers(1, 5, column)
+    reach = 1 << rng.integers(1, 5, column)
     offset = np.floor(rng.random(shape) * (2 * reach + 1)) - reach
     if isinstance(element, Real):
         offset = np.ldexp(offset / reach, math.frexp(hi - lo)[1] - rng.integers(2, 14, column))
@@ -221,8 +231,10 @@ class _Sieve:
     def unseen(self, rows: np.ndarray) -> np.ndarray:
         words = (rows + 0.0).view(np.uint64)
         slots = ((words ^ (words >> 37)) @ self._multipliers) >> (64 - self._bits)
-        fresh = np.zeros(len(rows), bool)
-        fresh[np.unique(slots, return_index=True)[1]] = True
-        fresh &= ~self._seen[slots]
-        self._seen[slots] = True
+        # One plain sort of slot and position together is far quicker than `np.unique`.
+        keys = np.sort(slots.astype(np.int64) << 32 | np.arange(len(rows)))
+        in_order, positions = keys >> 32, keys & (2**32 - 1)
+        fresh = np.empty(len(rows), bool)
+        fresh[positions] = (np.diff(in_order, prepend=-1) > 0) & ~self._seen[in_order]
+        self._seen[in_order] = True
         return fresh

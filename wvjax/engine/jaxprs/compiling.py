@@ -15,9 +15,15 @@ _SCATTERING = 8
 _ITERATED = {"regularized_incomplete_beta": 4000, "igamma": 2000, "igammac": 2000, "lgamma": 40}
 # How many passes a `while` loop is taken to make.
 _PASSES = 16
-# On a CPU, the older emitters compile faster, where a release of XLA still has them, and so does
-# a module that is not split for several threads.
-_LEAN = {"xla_cpu_use_fusion_emitters": False, "xla_cpu_parallel_codegen_split_count": 1}
+# For small work on a CPU. An option that a release of XLA does not have is left out.
+_LEAN = {
+    # The older emitters compile faster, and so does a module that is not split for threads.
+    "xla_cpu_use_fusion_emitters": False,
+    "xla_cpu_parallel_codegen_split_count": 1,
+    # On short rows, handing a loop to threads or a sum to YNNPACK costs more than doing it.
+    "xla_disable_hlo_passes": "cpu-parallel-task-assigner",
+    "xla_cpu_experimental_ynn_fusion_type": "",
+}
 # Options for an executable that will do less than so many operations in all. Light optimisation
 # takes twice as long as none and runs in a third of the time, and XLA's default gains a bit more.
 _EFFORTS: dict[float, dict[str, Any]] = {

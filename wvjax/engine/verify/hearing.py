@@ -15,6 +15,7 @@ from wvjax.engine.verify import comparing
 from wvjax.engine.verify.results import Places, Tightest
 from wvjax.engine.verify.scan import Scorer
 from wvjax.engine.verify.scores import nearest_entries
+from wvjax.engine.verify.undefined import is_undefined
 
 # Enough for one point of a claim that enumerates 20 experts.
 ONE_POINT = 3e7
@@ -150,7 +151,9 @@ class Hearing:
             return False
         if standing is Standing.STRADDLES or not len(self.within_reach(row[None])):
             return True
-        return not self.doubt and comparing.leaves_the_floats(row, trace, Budget(ONE_POINT))
+        if self.doubt or is_undefined(row, trace, Budget(ONE_POINT)):
+            return False
+        return comparing.leaves_the_floats(row, trace, Budget(ONE_POINT))
 
     def _is_borne_out(self, row: np.ndarray, middles: dict[str, Sides], index: int) -> bool:
         """Whether floats agree with the balls of a violation, as far as rounding allows."""
