@@ -22,6 +22,8 @@ def as_one_function(function: Callable[..., Any]) -> Callable[..., Any]:
     """Compile all of `function` together, loops included.
 
     It may not sort, scatter or reduce, and XLA aborts if it leaves one of its arguments unused.
+    A large result must come straight from a loop, or XLA tries to share its last step among
+    threads, and fails to compile it.
     """
     call = jax.jit(function)
     marks = {"inlineable": "false", "xla_cpu_small_call": "true"}

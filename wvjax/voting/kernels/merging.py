@@ -98,7 +98,6 @@ def weighted_error(ties: Ties) -> Callable[..., Array]:
     return error
 
 
-@as_one_function
 def ascending(weights: Float[Array, "2 half"]) -> Array:
     """Each half's outcomes by rising margin, as codes with a bit set for each wrong expert."""
     half = weights.shape[1]
@@ -108,8 +107,9 @@ def ascending(weights: Float[Array, "2 half"]) -> Array:
     codes = lax.select(weights < 0, none, bits), lax.select(weights < 0, bits, none)
     experts = jnp.stack([-size, size, *codes], axis=-1).reshape(2 * half, -1)
     columns = [_SUM, _SUM]
-    tables = _sorted(columns, experts, _blank_tables(columns, half, weights))
-    return tables[0].reshape(2, -1, 2)[..., 1].astype(np.uint32)
+    sort = as_one_function(lambda x: _sorted(columns, x, _blank_tables(columns, half, x))[0])
+    order: Array = sort(experts).reshape(2, -1, 2)[..., 1].astype(np.uint32)
+    return order
 
 
 def _each_row(
