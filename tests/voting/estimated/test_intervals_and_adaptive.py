@@ -1,5 +1,6 @@
 import math
 
+import jax
 import numpy as np
 import pytest
 from hypothesis import given, settings
@@ -10,6 +11,7 @@ from scipy.stats import binom
 
 from tests.voting.estimated import record_oracle as oracle
 from wvjax.voting.estimated.adaptive import adaptive_error, adaptive_weights
+from wvjax.voting.estimated.errors import empirical_error, prior_error
 from wvjax.voting.estimated.intervals import (
     log_empirical_error_interval,
     log_prior_error_interval,
@@ -88,3 +90,13 @@ def test_the_adaptive_agent_falls_back_on_low_confidence():
     weights, confident = adaptive_weights([[99, 98], [60, 45], [100, 50]], 100, 0.3)
     assert confident.tolist() == [True, False, True]
     assert_allclose(weights, [np.log([99, 49]), [0.1, -0.05], [np.inf, 0]], rtol=1e-12)
+
+
+def test_a_list_follows_the_float_type_of_delta_or_the_tie_tolerance():
+    p, single = [0.7, 0.8, 0.6], np.float32(0.1)
+    for call in (
+        lambda: adaptive_error(p, 3, single).error,
+        lambda: empirical_error(p, 3, "bayes", tie_tolerance=single),
+        lambda: prior_error(p, 1, 3, "bayes", tie_tolerance=single),
+    ):
+        assert jax.eval_shape(call).dtype == np.float32

@@ -14,12 +14,11 @@ from jaxtyping import Float
 from wvjax.numerics import Competences, Range, exact, quantity, where
 from wvjax.numerics.elementary import nan_unless
 from wvjax.voting.estimated import committees, laws, outcomes
-from wvjax.voting.estimated.committees import EachTrials
+from wvjax.voting.estimated.committees import Delta, EachTrials
 from wvjax.voting.estimated.terms import Agent, tabulate
 from wvjax.voting.estimated.weights import check_records, weigh
 from wvjax.voting.ties import Ties, default_tolerance
 
-Delta: TypeAlias = Annotated[Any, Range("positive and finite", 0, open="both")]
 AdaptiveRule: TypeAlias = Literal["high_confidence", "bayes"]
 Votes: TypeAlias = Annotated[
     Any, Range("+1, −1, or 0 for an abstention", -1, 1, whole=True, per_expert=True, booleans=False)
@@ -196,7 +195,7 @@ def adaptive_error(
     >>> round(float(adaptive_error([0.95, 0.9, 0.8], 99, 0.4).confident), 4)
     0.1111
     """
-    given = committees.per_expert(p=p, m=m)
+    given = committees.per_expert(p=p, m=m, delta=delta)
     needed = committees.largest_records(given["m"], capacity)
 
     def profiles(capacities: tuple[int, ...]) -> float:

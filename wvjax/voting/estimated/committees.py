@@ -10,19 +10,23 @@ import jax.numpy as jnp
 import numpy as np
 from jax import Array, lax
 
-from wvjax.numerics import Competences
+from wvjax.numerics import Competences, Range
 from wvjax.numerics.arguments import check_whole, checked_arrays, is_traced
 from wvjax.voting.estimated.weights import PRIOR_COUNT, TRIALS, Rule
+from wvjax.voting.ties import TieTolerance
 
 _EACH_TRIALS = dataclasses.replace(TRIALS, per_expert=True, shareable=True)
 _EACH_PRIOR_COUNT = dataclasses.replace(PRIOR_COUNT, per_expert=True, shareable=True)
 EachTrials: TypeAlias = Annotated[Any, _EACH_TRIALS]
 EachPriorCount: TypeAlias = Annotated[Any, _EACH_PRIOR_COUNT]
+Delta: TypeAlias = Annotated[Any, Range("positive and finite", 0, open="both")]
 
 _RANGES = {
     "p": Competences.__metadata__[0],
     **dict.fromkeys(("k", "m"), _EACH_TRIALS),
     **dict.fromkeys(("alpha", "beta"), _EACH_PRIOR_COUNT),
+    "delta": Delta.__metadata__[0],
+    "tie_tolerance": TieTolerance.__metadata__[0],
 }
 # Capacities that share compiled code: these, and the last three times any power of ten.
 _RUNGS = (4, 12, 20, 50, 100)
@@ -31,8 +35,14 @@ _CHUNK = 2**20
 
 
 def per_expert(**given: Any) -> dict[str, Any]:
-    """The arguments as a quantity will see them, for planning that must precede compilation."""
-    return checked_arrays(given, _RANGES)
+    """The arguments as a quantity will see them, for planning that must precede compilation.
+
+    A δ or a tie tolerance only has its say in the float type, and is not returned.
+    """
+    if given.get("tie_tolerance") is None:
+        given.pop("tie_tolerance", None)
+    arrays = checked_arrays(given, _RANGES)
+    return {name: x for name, x in arrays.items() if _RANGES[name].per_expert}
 
 
 def largest_records(m: Any, capacity: Any) -> tuple[int, ...]:

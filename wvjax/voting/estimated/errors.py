@@ -57,7 +57,7 @@ def empirical_error(
     >>> round(float(empirical_error([0.9, 0.7, 0.6], 4, "bayes")), 12)
     0.18850346424
     """
-    given = committees.per_expert(p=p, m=m, alpha=alpha, beta=beta)
+    given = committees.per_expert(p=p, m=m, alpha=alpha, beta=beta, tie_tolerance=tie_tolerance)
     plan = _plan(given, m, rule, capacity, tie_tolerance)
     return defined(planned_error(given, plan, ties, tie_tolerance))
 
@@ -87,7 +87,7 @@ def prior_error(
     >>> round(float(prior_error([1] * 5, 1, 20, "bayes")), 7)
     0.0757542
     """
-    given = committees.per_expert(alpha=alpha, beta=beta, m=m)
+    given = committees.per_expert(alpha=alpha, beta=beta, m=m, tie_tolerance=tie_tolerance)
     plan = _plan(given, m, rule, capacity, tie_tolerance)
     return defined(planned_error(given, plan, ties, tie_tolerance))
 
