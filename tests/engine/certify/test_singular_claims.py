@@ -110,6 +110,14 @@ def test_a_false_claim_is_not_covered(function, domain):
     assert outcome.upper > TOL or outcome.left_out
 
 
+def test_a_crease_in_one_branch_does_not_hide_the_other():
+    def sides(p, q):
+        spike = jnp.maximum(0, 2 - 1e4 * (jnp.abs(p - 0.2) + jnp.abs(q - 0.7)))
+        return jnp.where(p > q, jnp.sqrt(p - q), spike), 1
+
+    assert covered(sides, UNIT, UNIT).witness == pytest.approx({"p": 0.2, "q": 0.7}, abs=1e-4)
+
+
 def test_every_integer_point_is_judged():
     for place in ((-2, 5), (1, 5), (0, 6), (1, 7)):
         outcome = covered(

@@ -20,6 +20,8 @@ _MOST_MARGINS = 16
 # A crease is cut into bands, so many to each factor of 2 in the distance from it.
 _BANDS = 4
 _OCTAVES = 36
+# An expression in these alone has its value whatever a branch has assumed.
+_PLAIN = {"variable", "constant", "negate", "add", "multiply", "square"}
 
 
 class Goal(NamedTuple):
@@ -90,6 +92,24 @@ def _crease(excess: Node, graph: Graph) -> Node | None:
             variables = [v for v in ancestry([x]) if v.operation == "variable"]
             is_curve = sum(not graph.is_whole(v) for v in variables) > 1
             low, high = x.facts[:2]
-            if is_curve and x.facts.defined and -math.inf < low <= 0 <= high < math.inf:
+            is_bounded = x.facts.defined and -math.inf < low <= 0 <= high < math.inf
+            if is_curve and is_bounded and _has_a_value_throughout(x, excess):
                 return x
     return None
+
+
+def _has_a_value_throughout(x: Node, excess: Node) -> bool:
+    """Whether x, a part of the excess, means something wherever the excess does.
+
+    What a branch has assumed is false where the other is taken. No band would hold such a point,
+    so it would never be examined.
+    """
+    if all(node.operation in _PLAIN for node in ancestry([x])):
+        return True
+    seen, waiting = set(), [excess]
+    while waiting:
+        node = waiting.pop()
+        if node not in seen:
+            seen.add(node)
+            waiting += node.inputs[:1] if node.operation == "select" else node.inputs
+    return x in seen

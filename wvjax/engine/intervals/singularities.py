@@ -101,8 +101,7 @@ def without_common_zero(graph: Graph, quotient: Node) -> Node:
     for x, a in _likely_zeros(graph, denominator):
         if any(graph.substitute(term, {x: a}).value != 0 for term in (denominator, numerator)):
             continue
-        way = graph.make("between", a, x, graph.uncertain(0, 1))
-        top, bottom = (_Expansion(graph, term, x, a, way) for term in (numerator, denominator))
+        top, bottom = (_Expansion(graph, term, x, a) for term in (numerator, denominator))
         order = 0
         while order < _HIGHEST_ORDER and bottom.vanishes(order) and top.vanishes(order):
             order += 1
@@ -132,7 +131,9 @@ def _likely_zeros(graph: Graph, denominator: Node) -> Iterator[tuple[Node, Node]
 class _Expansion:
     """The derivatives of a term in x. They are functions of `way`, a point between a and x."""
 
-    def __init__(self, graph: Graph, term: Node, x: Node, a: Node, way: Node) -> None:
+    def __init__(self, graph: Graph, term: Node, x: Node, a: Node) -> None:
+        # Each term has its own point, or the graph would take the two for one number.
+        way = graph.make("between", a, x, graph.uncertain(0, 1))
         self._graph, self._x, self._a, self._way = graph, x, a, way
         self._derivatives: list[Node | None] = [graph.substitute(term, {x: way})]
 
