@@ -89,3 +89,13 @@ def test_ball_arithmetic_is_given_an_enclosure_and_no_table():
 def test_too_many_experts_are_refused(function):
     with pytest.raises(ValueError, match=r"49 experts.*at most 48.*log_error_interval"):
         function([0.6] * 49)
+
+
+def test_the_loops_compile_for_the_largest_tables_and_batches():
+    def compiles(function, *shapes):
+        program = jax.jit(function).lower(*(jax.ShapeDtypeStruct(x, float) for x in shapes))
+        return program.compile().memory_analysis().temp_size_in_bytes
+
+    assert compiles(merging.ascending, (2, 24)) < 1e9
+    assert compiles(merging.weighted_error("split"), (10**6, 29), (10**6, 29), (10**6,)) < 2e9
+    assert compiles(merging.optimal_error, (1, 48)) < 1e9
