@@ -193,16 +193,17 @@ def examine(name, seed=0):
     if call is None:
         return {}, []
     answers, faults = {}, []
-    for variant in VARIANTS:
+    # None marks a type that JAX itself refuses.
+    readers = {variant: "" if can_be_traced(call, variant) else None for variant in VARIANTS}
+    for variant in [x for x in VARIANTS if readers[x] is not None]:
         function, rows = on_a_row(call, variant), rows_for(name, variant, seed)
         try:
             jaxpr = trace_exactly(lambda function=function: jax.make_jaxpr(function)(ROW))
-        except Exception:  # We refuse the function, or JAX refuses the type.
+        except Exception:  # We refuse the function, or its exact form cannot be traced.
             continue
         found = in_balls(jaxpr, rows, faults), in_intervals(jaxpr, rows, variant)
-        if any(found) and can_be_traced(call, variant):
+        if any(found):
             answers[variant] = dict(zip((BALLS, INTERVALS), found, strict=True))
-    readers = dict.fromkeys(VARIANTS, "")
     for variant, values in values_in_jax(name, call, list(answers), seed).items():
         # JAX computes in float32 for every narrower type.
         tolerance = 1e-9 if variant in ("float64", "int64", "slope") else 1e-4
@@ -258,7 +259,7 @@ def broken_promises(name, readers, table):
         f"{name}: {support_table.NAMES[reader]} no longer read it in {variant}"
         for variant, promised in table.get(name, {}).items()
         for reader in promised
-        if reader not in readers.get(variant, "")
+        if (found := readers.get(variant, "")) is not None and reader not in found
     ]
 
 

@@ -45,7 +45,7 @@ def _elementwise_primitive(name: str, in_floats: Callable[..., Array]) -> Primit
     return primitive
 
 
-def _quotient_where(valid: Array, a: Array, b: Array) -> Array:
+def _quotient_where(valid: Array, a: Array, b: Array | float) -> Array:
     """a / b, and elsewhere 0 / 0, which no arithmetic of ours gives a value."""
     return jnp.where(valid, a, 0) / jnp.where(valid, b, 0)
 
@@ -111,7 +111,9 @@ def factorial(n: Any, exact: bool = False) -> Array:
 
 def betaln(a: Any, b: Any) -> Array:
     a, b = _floats(a, b)
-    return lax.lgamma(a) + lax.lgamma(b) - lax.lgamma(a + b)
+    # Where this is infinite, ∞ − ∞ would pass for a known NaN.
+    of_sum = lax.lgamma(a + b)
+    return lax.lgamma(a) + lax.lgamma(b) - _quotient_where(jnp.isfinite(of_sum), of_sum, 1.0)
 
 
 def hyp1f1(a: Any, b: Any, x: Any) -> Any:
