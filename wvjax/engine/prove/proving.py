@@ -26,6 +26,7 @@ from wvjax.engine.verdicts import describe
 from wvjax.engine.verify.verification import verify_claims
 from wvjax.text import visible
 
+_FIRST_POINTS = 2**11
 _TRY_CERTIFY = "`certify` may prove it to a tolerance"
 _DERIVATIVE = (
     "a derivative here is the formula that JAX gives: at a kink, at an excluded point or under a "
@@ -49,22 +50,39 @@ def prove_claim(claim: Claim, scope: Scope, *, hints: Any, seconds: float) -> Pr
         return _undecided(result, f"{obstacle}; it was not verified")
     with jax.enable_x64(True):
         suggested = read_hints(hints, names)
-        verified = verify_claims([claim], seed=0, effort=1, progress=False)[0]
-        if verified.verdict == "refuted":
-            result = dataclasses.replace(result, verdict="refuted", witness=verified.witness)
-        try:
-            widened = dataclasses.replace(claim, domains={**claim.domains, **scope.ranges})
-            readings = [r for r in read_claim(widened) if r.part not in scope.left_out]
-        except UndecidableError as obstacle:
-            return result if result.verdict == "refuted" else _undecided(result, str(obstacle))
-        result = _stated(result, readings, scope)
-        if result.verdict == "refuted":
-            return result
+        # Where floats overflow, a whole scan spends longer in balls than the proof will take.
+        brief = dataclasses.replace(claim, points=min(claim.points, _FIRST_POINTS))
+        result = _verified(result, brief)
         # Verifying counts against the limit, but never leaves the search without a moment.
-        seconds = max(seconds - (time.monotonic() - started), min(seconds / 2, 2))
-        # The first lock keeps `verify` in another thread from changing flint's precision.
-        with precision(balls.BITS), balls.working_precision():
-            return _search(result, readings, suggested, time.monotonic() + seconds)
+        left = max(seconds - (time.monotonic() - started), min(seconds / 2, 2))
+        result = _read_and_search(result, claim, scope, suggested, left)
+    has_time = time.monotonic() - started < seconds
+    if result.verdict == "undecided" and brief.points < claim.points and has_time:
+        return _verified(result, claim)
+    return result
+
+
+def _verified(result: Proof, claim: Claim) -> Proof:
+    verified = verify_claims([claim], seed=0, effort=1, progress=False)[0]
+    if verified.verdict != "refuted":
+        return result
+    return dataclasses.replace(result, verdict="refuted", witness=verified.witness, reason="")
+
+
+def _read_and_search(
+    result: Proof, claim: Claim, scope: Scope, hints: Sequence[Hint], seconds: float
+) -> Proof:
+    try:
+        widened = dataclasses.replace(claim, domains={**claim.domains, **scope.ranges})
+        readings = [r for r in read_claim(widened) if r.part not in scope.left_out]
+    except UndecidableError as obstacle:
+        return result if result.verdict == "refuted" else _undecided(result, str(obstacle))
+    result = _stated(result, readings, scope)
+    if result.verdict == "refuted":
+        return result
+    # The first lock keeps `verify` in another thread from changing flint's precision.
+    with precision(balls.BITS), balls.working_precision():
+        return _search(result, readings, hints, time.monotonic() + seconds)
 
 
 def _stated(result: Proof, readings: Sequence[Reading], scope: Scope) -> Proof:
