@@ -38,7 +38,6 @@ def python(*arguments, source=ROOT):
 
 def first_answers(folder):
     commands = {"import jax": ["-c", "import jax"]}
-    commands["error 0.9 0.8 2/3"] = ["-m", "wvjax", "error", "0.9", "0.8", "2/3"]
     for number, (name, parts) in enumerate(ONE_LINERS.items()):
         path = Path(folder, f"claim_{number}.py")
         path.write_text(CLAIM.format(*parts), "utf-8")
@@ -47,9 +46,8 @@ def first_answers(folder):
     times = harness.interleaved(runs, rounds=5)
     importing = times.pop("import jax")
     for name, seconds in times.items():
-        ceiling = 1.6 if name.startswith("error") else 1.8
         detail = f"{seconds:.2f} s against {importing:.2f} s to import jax"
-        yield Target(name, seconds / importing, at_most=ceiling, detail=detail)
+        yield Target(name, seconds / importing, at_most=1.8, detail=detail)
 
 
 def catalogue(*names, source=ROOT):

@@ -2,8 +2,11 @@
 
 import doctest
 import importlib
+import inspect
+import json
 import operator
 import re
+import runpy
 import shlex
 from pathlib import Path
 
@@ -35,7 +38,10 @@ def text(path, tmp_path, monkeypatch, capsys):
     return text
 
 
-@holding(">>> ", [*PAGES, *sorted(ROOT.glob("wvjax/**/*.py"))])
+# The reference repeats the docstrings.
+@holding(
+    ">>> ", [*(x for x in PAGES if x.name != "reference.md"), *sorted(ROOT.glob("wvjax/**/*.py"))]
+)
 def test_examples_print_what_they_show(path, text):
     names = {}
     if path.suffix == ".py":
@@ -87,3 +93,25 @@ def test_the_table_of_statements_has_every_claim_and_bound():
     assert all(callable(operator.attrgetter(name)(wvjax)) for name in functions)
     assert functions >= {f"bounds.{name}" for name in wvjax.bounds.__all__}
     assert claims == {name: "**" * (x.expect == "refuted") for name, x in all_claims().items()}
+
+
+def test_the_reference_is_current():
+    page = runpy.run_path(str(ROOT / "docs/make_reference.py"))["page"]()
+    assert (ROOT / "docs/reference.md").read_text("utf-8") == page, "run docs/make_reference.py"
+
+
+@pytest.mark.parametrize("package", [wvjax, wvjax.bounds, wvjax.pacbayes, wvjax.numerics])
+def test_every_public_function_says_what_it_returns_and_has_an_example(package):
+    for name in package.__all__:
+        if inspect.isfunction(function := getattr(package, name)):
+            assert "Returns:" in function.__doc__, name
+            assert ">>> " in function.__doc__, name
+
+
+@pytest.mark.parametrize("path", sorted(ROOT.glob("notebooks/*.ipynb")), ids=lambda path: path.name)
+def test_notebooks_are_saved_with_small_and_clean_outputs(path):
+    text = path.read_text("utf-8")
+    code = [cell for cell in json.loads(text)["cells"] if cell["cell_type"] == "code"]
+    assert [cell["execution_count"] for cell in code] == list(range(1, len(code) + 1))
+    assert len(text) < 500_000
+    assert not re.findall(r"[ '\"]/(?:home|Users|tmp|root|work|var)/", text)
