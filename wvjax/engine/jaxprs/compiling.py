@@ -15,12 +15,11 @@ _SCATTERING = 8
 _ITERATED = {"regularized_incomplete_beta": 4000, "igamma": 2000, "igammac": 2000, "lgamma": 40}
 # How many passes a `while` loop is taken to make.
 _PASSES = 16
-# For small work on a CPU. An option that a release of XLA does not have is left out.
-_LEAN = {
-    # The older emitters compile faster, and so does a module that is not split for threads.
-    "xla_cpu_use_fusion_emitters": False,
-    "xla_cpu_parallel_codegen_split_count": 1,
-    # On short rows, handing a loop to threads or a sum to YNNPACK costs more than doing it.
+# On a CPU, the older emitters compile faster, where a release of XLA still has them, and so does
+# a module that is not split for several threads.
+_LEAN = {"xla_cpu_use_fusion_emitters": False, "xla_cpu_parallel_codegen_split_count": 1}
+# On short rows, handing a loop to threads or a sum to YNNPACK costs more than doing it.
+_FOR_SHORT_ROWS = {
     "xla_disable_hlo_passes": "cpu-parallel-task-assigner",
     "xla_cpu_experimental_ynn_fusion_type": "",
 }
@@ -93,12 +92,16 @@ def over_rows(function: Callable[[Any], Any], jaxpr: Jaxpr) -> Callable[[Any], A
     return jax.vmap(function)
 
 
-def compile_for(operations: float, function: Callable[..., Any], *arguments: Any) -> Any:
+def compile_for(
+    operations: float, function: Callable[..., Any], *arguments: Any, short_rows: bool = False
+) -> Any:
     """An executable for arguments like these, which will do about `operations` in all its calls."""
     lowered = jax.jit(function).lower(*arguments)
     options = next((options for most, options in _EFFORTS.items() if operations < most), None)
     if options is None or jax.default_backend() != "cpu":
         return lowered.compile()
+    if short_rows:
+        options = options | _FOR_SHORT_ROWS
     with contextlib.suppress(jax.errors.JaxRuntimeError):
         return lowered.compile(options)
     return lowered.compile({name: x for name, x in options.items() if _is_accepted(name, x)})

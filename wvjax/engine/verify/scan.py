@@ -17,6 +17,7 @@ _LONG_SCAN = 2**18
 _CHUNK_OPERATIONS = 2**23
 # A few logarithms, unoptimised, take as long as this many operations, though they count as few.
 _LEAST_OPERATIONS = 700
+_SHORT_ROW = 512
 _CHUNK_NUMBERS = 2**22
 _SCORED_NUMBERS = 2**17
 _CANDIDATE_NUMBERS = 2**20
@@ -36,7 +37,8 @@ class Scorer:
         self._scored_together = self.chunk * max(1, _SCORED_NUMBERS // numbers)
         rows = jax.ShapeDtypeStruct((self.chunk, *avals[0].shape), np.float64)
         on_rows = over_rows(jaxpr_as_fun(trace.jaxpr), trace.jaxpr.jaxpr)
-        self._executable = compile_for(max(operations, _LEAST_OPERATIONS) * count, on_rows, rows)
+        work = max(operations, _LEAST_OPERATIONS) * count
+        self._executable = compile_for(work, on_rows, rows, short_rows=largest_array <= _SHORT_ROW)
 
     def __call__(self, rows: np.ndarray) -> Score:
         step = self._scored_together
