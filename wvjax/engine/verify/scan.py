@@ -17,7 +17,8 @@ _LONG_SCAN = 2**18
 _CHUNK_OPERATIONS = 2**23
 # A few logarithms, unoptimised, take as long as this many operations, though they count as few.
 _LEAST_OPERATIONS = 700
-_SHORT_ROW = 512
+# The most entries in any array of a short row. At 96, the options for those cost 7 times as much.
+_SHORT_ROW = 16
 _CHUNK_NUMBERS = 2**22
 _SCORED_NUMBERS = 2**17
 _CANDIDATE_NUMBERS = 2**20
