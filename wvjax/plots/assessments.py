@@ -6,8 +6,8 @@ import matplotlib
 import numpy as np
 import pandas as pd
 from matplotlib.axes import Axes
-from matplotlib.figure import Figure
 
+from wvjax.plots.canvas import Figure
 from wvjax.tables.crowds.rules import BASELINES
 from wvjax.tables.crowds.summary import CrowdSummary, competence_by_class
 from wvjax.tables.ensembles.summary import EnsembleSummary

@@ -2,7 +2,7 @@
 
 import numpy as np
 from matplotlib.axes import Axes
-from matplotlib.figure import Figure
+from wvjax.plots.canvas import Figure
 
 from wvjax.figures.certified_forests import DELTA, METHODS
 

@@ -74,7 +74,8 @@ def test_an_expert_who_saw_only_the_truths_does_not_flatter_the_bound():
     assert found.recommendation.bound > error(found, truth) > 0.1
     grid[:400, 3:] = 0
     found = wvjax.assess(as_frame(grid, first(truth, 400)))
-    assert found.recommendation.bound is None
+    assert found.recommendation.bound == 1
+    assert "no bound, for the reason below" in " ".join(repr(found).split())
     assert "other voters than the rest" in found.warnings[0]
     assert "no bound" in found.plot().get_suptitle()
 

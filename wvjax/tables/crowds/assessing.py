@@ -9,7 +9,7 @@ from typing import Any, NamedTuple
 import numpy as np
 import pandas as pd
 
-from wvjax.tables.crowds import semi_supervised, thinning, validation, voters, wording
+from wvjax.tables.crowds import sampling, semi_supervised, thinning, validation, voters, wording
 from wvjax.tables.crowds.dawid_skene import Estimate
 from wvjax.tables.crowds.findings import Finding, findings
 from wvjax.tables.crowds.fitted import FittedRule
@@ -94,9 +94,12 @@ def _with_truth(
     # Fixed seeds give one table one report, and leave no split to be shopped for.
     for_folds, for_trial, for_draws, for_tests, for_thinning = np.random.default_rng(0).spawn(5)
     draws, warnings, comparable = thinning.thinned(known, unknown, table.voters, for_thinning)
+    sample, words = Sample(known, draws[0], unknown), [text_of(x) for x in table.labels.words]
+    if comparable:
+        doubts, comparable = sampling.doubts(sample.measured, unknown, words)
+        warnings += doubts
     if max_error is not None and not comparable:
         raise ValueError(f"--max-error cannot be met. {warnings[-1]}")
-    sample, words = Sample(known, draws[0], unknown), [text_of(x) for x in table.labels.words]
     with ThreadPoolExecutor(1) as beside:
         # The shuffles take as long as all the rest, and NumPy lets them use a second core.
         testing = beside.submit(findings, known, table.voters, words, for_tests)
@@ -112,7 +115,7 @@ def _with_truth(
         advance(1)
         tested = testing.result()
         advance(1)
-    bound, held_out = trial.bound(delta) if comparable else None, len(trial.wrong)
+    bound, held_out = trial.bound(delta) if comparable else 1.0, len(trial.wrong)
     counts = known.items - held_out, held_out, trial.mistakes, trial.ties
     advice = Recommendation(trial.name, bound, delta, *counts)
     selection = None if max_error is None else select(trial, max_error, delta)

@@ -146,7 +146,7 @@ def tally(rule: Rule, votes: Votes) -> Tally:
         votes = votes.only(rank == highest[votes.item])
     total = scores(rule.weights, votes) + rule.bias[:, None]
     finite = np.where(np.isinf(rule.weights), 0, np.abs(rule.weights))
-    size = scores(finite, votes).sum(axis=0) + np.abs(rule.bias).sum()
+    size = votes.matrix @ finite.sum(axis=2).ravel() + np.abs(rule.bias).sum()
     best = total.max(axis=0)
     leaders = total >= best - TIE_TOLERANCE * size
     alone = leaders.sum(axis=0) == 1

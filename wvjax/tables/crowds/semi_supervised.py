@@ -9,7 +9,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from wvjax.tables.crowds import dawid_skene
+from wvjax.tables.crowds import dawid_skene, sampling
 from wvjax.tables.crowds.dawid_skene import Estimate, chances, naive_bayes
 from wvjax.tables.crowds.descent import minimize
 from wvjax.tables.crowds.rules import Records, Rule, fit, scores
@@ -43,15 +43,28 @@ def learn(known: Votes, unknown: Votes, work: int = WORK) -> Learnt:
     steps = int(np.clip(work // step, _FEWEST_STEPS, dawid_skene.MOST_STEPS))
     estimate = dawid_skene.estimate(known, unknown, steps)
     rule = naive_bayes(estimate.records) if estimate.trusted else fit("majority", estimate.records)
-    if known.items < _FEWEST_TRUTHS:
+    if known.items < _FEWEST_TRUTHS or sampling.picked_as_mistakes(known, unknown):
         return Learnt(rule, estimate)
+    offset = np.zeros(known.classes)
+    if sampling.picked_by_class(known, unknown):
+        offset = _log_excess(records(known).items, estimate.records.items)
     if (share := _MOST_SCORES / (known.items * known.classes)) < 1:
         known = known.on_items(np.random.default_rng(0).random(known.items) < share)
     if estimate.trusted:
         base = _scores_without_own_truth(estimate.records, known)
     else:
         base = scores(rule.weights, known)
-    return Learnt(_corrected(rule, base, known), estimate)
+    return Learnt(_corrected(rule, base, known, offset), estimate)
+
+
+def _log_excess(truths: np.ndarray, everywhere: np.ndarray) -> np.ndarray:
+    """How much commoner each class is among the truths than among all the items.
+
+    As in a case-control study, a regression with this offset does not learn the truths' own mix.
+    """
+    shares = (everywhere + 1) / (everywhere + 1).sum()
+    excess: np.ndarray = np.log((truths + shares) / (truths.sum() + 1) / shares)
+    return excess
 
 
 def _scores_without_own_truth(counts: Records, known: Votes) -> np.ndarray:
@@ -65,11 +78,11 @@ def _scores_without_own_truth(counts: Records, known: Votes) -> np.ndarray:
     return total
 
 
-def _corrected(rule: Rule, base: np.ndarray, known: Votes) -> Rule:
+def _corrected(rule: Rule, base: np.ndarray, known: Votes, offset: np.ndarray) -> Rule:
     """The rule whose scores are scale × `base` + a bias + a further weight for each vote."""
     base = base - base.max(axis=0)
     unit = max(float(base.std()), 1.0)
-    regression = _Regression(base / unit, known)
+    regression = _Regression(base / unit, known, offset)
     found = regression.fitted(_STIFF_RIDGE)
     if known.items <= _MANY_TRUTHS:
         loose = regression.fitted(_LOOSE_RIDGE)
@@ -89,7 +102,8 @@ class _Correction(NamedTuple):
 class _Regression:
     """A logistic regression on the `used` columns of the votes' matrix: those with a vote."""
 
-    def __init__(self, base: np.ndarray, known: Votes) -> None:
+    def __init__(self, base: np.ndarray, known: Votes, offset: np.ndarray) -> None:
+        self.offset = offset
         self.base, self.true = base, (known.truth, np.arange(known.items))
         self.used = np.flatnonzero(known.matrix.sum(axis=0))
         self.matrix = known.matrix[:, self.used]
@@ -122,7 +136,7 @@ class _Regression:
         return _Correction(scale, x[1 : 1 + classes], x[1 + classes :].reshape(-1, classes))
 
     def _scores(self, at: _Correction) -> np.ndarray:
-        total: np.ndarray = at.scale * self.base + at.bias[:, None]
+        total: np.ndarray = at.scale * self.base + (at.bias + self.offset)[:, None]
         total += (self.matrix @ at.change).T
         return total
 

@@ -16,7 +16,7 @@ class Recommendation:
     Attributes:
         rule: The rule's name.
         bound: With probability 1 − `delta`, the rule errs on at most this share of new items. It is
-            None if there is no truth, or if the items with one cannot stand for the rest.
+            None if there is no truth, and 1 if the items with one cannot stand for the rest.
         delta: The chance that the bound is wrong.
         fitted_on: The number of truths by which it was chosen and fitted.
         held_out: The number of further items, on which it was tried.

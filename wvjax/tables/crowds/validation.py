@@ -7,7 +7,7 @@ from typing import NamedTuple
 import numpy as np
 
 from wvjax.numerics.confidence import upper_limit
-from wvjax.tables.crowds import semi_supervised
+from wvjax.tables.crowds import sampling, semi_supervised
 from wvjax.tables.crowds.dawid_skene import Estimate
 from wvjax.tables.crowds.rules import (
     BASELINES,
@@ -160,6 +160,10 @@ def _chosen(outcomes: dict[RuleName, Outcomes], sample: Sample, *, baselines: bo
     So the rule that also learns from the other items has a head start, in proportion to them.
     """
     if sample.known.items < FEWEST_TO_CHOOSE_BY:
+        return "semi_supervised"
+    # The rivals know only the truths, and so would suit a picked sample and not the rest.
+    picked = sampling.picked_by_class, sampling.picked_as_mistakes
+    if any(test(sample.known, sample.unknown) for test in picked):
         return "semi_supervised"
     rivals = [name for name in COUNTING_RULES if baselines or name not in BASELINES]
     rival = min(rivals, key=lambda name: outcomes[name].mistakes.mean())

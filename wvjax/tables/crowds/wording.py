@@ -187,7 +187,7 @@ def _advice(found: CrowdSummary) -> str:
         )
     if advice.rule == "semi_supervised" and (others := found.items - found.labelled):
         fitted += f" and on the {others:,} with no truth"
-    if advice.bound is None:
+    if advice.bound is None or (advice.bound == 1 and advice.mistakes < advice.held_out):
         return f"Recommended: {advice.rule}, {fitted}. It has no bound, for the reason below."
     promise = (
         f"so with {confidence(advice.delta)} confidence its error on new items like these is "
