@@ -119,3 +119,35 @@ def test_bad_options(run, command, message):
     status, _, err = run(command)
     assert status == 2
     assert message in err
+
+
+@pytest.mark.parametrize(
+    "votes",
+    [
+        "CY,Item,Ann,BO\ndog,x,CAT,cat\n,y,Skip,Eel\n",
+        "label,task,worker\ncat,x,ANN\ncat,x,Bo\ndog,x,cy\neel,y,Bo\n",
+        "```csv\nitem,ann,bo,cy\nx,cat,cat,dog\ny,,eel,\n```\n",
+    ],
+    ids=["wide", "long", "fenced"],
+)
+def test_the_next_file_may_be_written_another_way(run, votes):
+    rule = wvjax.load_rule("rule.json")
+    Path("other.csv").write_text(votes)
+    pd.testing.assert_frame_equal(rule.decide("other.csv"), rule.decide("new.csv")[:2])
+
+
+def test_a_name_is_not_respelled_into_one_that_is_there(run):
+    with pytest.warns(UserWarning, match="count for nothing: 'ANN'"):
+        decided = wvjax.load_rule("rule.json").decide({"ann": "cat", "ANN": "dog"})
+    assert decided["decision"].tolist() == ["cat"]
+
+
+def test_a_header_that_was_replaced_is_read_the_same_way_again(run):
+    long = table().reset_index().melt(["item", "truth"])
+    long = long.assign(label=(long["value"] + 1) % 3)
+    long.columns = ["task", "checked", "worker", "second_try", "label"]
+    long.to_csv("votes.csv", index=False)
+    found = wvjax.assess("votes.csv", columns="item,truth,voter,vote,-")
+    long.iloc[:, ::-1].rename(columns=str.title).to_csv("next.csv", index=False)
+    for name in ("votes.csv", "next.csv"):
+        pd.testing.assert_frame_equal(found.decide(name), found.decide())

@@ -2,9 +2,9 @@
 
 import numpy as np
 from matplotlib.axes import Axes
-from wvjax.plots.canvas import Figure
 
 from wvjax.figures.certified_forests import DELTA, METHODS
+from wvjax.plots.canvas import Figure
 
 # Each choice of weights: its bars' offset, colour and hatching, which tells them apart in grey.
 _BARS = {"uniform": (-0.2, "#c9c9c9", ""), "optimised": (0.2, "#5b9bd0", "//")}

@@ -10,7 +10,7 @@ from scipy.optimize import rosen, rosen_der
 
 import wvjax
 from tests.tables.simulated import as_frame, as_sample, as_votes, crowd, noisy
-from wvjax.tables.crowds import assumptions, thinning, validation
+from wvjax.tables.crowds import assumptions, sampling, thinning, validation
 from wvjax.tables.crowds.descent import minimize
 from wvjax.tables.crowds.rules import fit, records, tally
 from wvjax.tables.crowds.semi_supervised import learn
@@ -188,3 +188,36 @@ def test_max_error_leaves_the_doubtful_items(pets):
     assert "at least 2,995 such decisions" in " ".join(repr(hopeless).split())
     with pytest.raises(ValueError, match="needs the truth"):
         wvjax.assess(pets.drop(columns="truth"), max_error=0.1)
+
+
+@pytest.mark.parametrize("picked", ["one class", "mistakes"])
+def test_truths_that_were_picked_do_no_harm(picked):
+    grid, truth = crowd(np.random.default_rng(0), 800, [0.85, 0.8, 0.75, 0.7, 0.7])
+    wanted = truth > 0 if picked == "one class" else np.sign(grid.sum(axis=1)) != truth
+    some = wvjax.assess(as_frame(grid, truth * (wanted & (wanted.cumsum() <= 45))))
+    assert error(some, truth) < error(wvjax.assess(as_frame(grid)), truth) + 0.015
+    assert "do not look like a random sample" in some.warnings[0]
+
+
+def test_clear_test_items_give_no_bound_for_the_rest():
+    rng = np.random.default_rng(0)
+    clear, rest = crowd(rng, 200, [0.92] * 5), crowd(rng, 400, [0.7] * 5)
+    grid, truth = map(np.concatenate, zip(clear, rest, strict=True))
+    votes = as_frame(grid, first(truth, 200))
+    found = wvjax.assess(votes)
+    assert found.recommendation.bound == 1
+    assert "no bound is given for the rest" in found.warnings[0]
+    assert found.plot()._repr_png_().startswith(b"\x89PNG")
+    with pytest.raises(ValueError, match="random sample"):
+        wvjax.assess(votes, max_error=0.1)
+
+
+@pytest.mark.parametrize(("truths", "competence", "yeses"), [(8, 0.7, 0.5), (40, 0.97, 0.04)])
+def test_a_random_sample_is_seldom_doubted(truths, competence, yeses):
+    rng = np.random.default_rng(0)
+    doubted = 0
+    for _ in range(200):
+        grid, truth = crowd(rng, 300, [competence] * 3, yeses=yeses)
+        known, _, unknown = as_sample(as_votes(grid, first(truth, truths)))
+        doubted += len(sampling.doubts(known, unknown, ["no", "yes"]).warnings)
+    assert doubted <= 4

@@ -30,13 +30,18 @@ class Estimate(NamedTuple):
     trusted: bool
 
 
-def estimate(known: Votes, unknown: Votes, steps: int = MOST_STEPS) -> Estimate:
+def estimate(
+    known: Votes, unknown: Votes, steps: int = MOST_STEPS, *, picked_by_class: bool = False
+) -> Estimate:
     """Alternate between each unknown item's chances, and the records that these imply.
 
     The votes fit equally well if the classes are renamed. Starting from the plurality picks the
-    naming under which most votes are right.
+    naming under which most votes are right. Truths that were `picked_by_class` count in the
+    voters' records, but show only that their class exists, and not how common it is.
     """
     certain, by_seat = records(known), unknown.matrix.T
+    if picked_by_class:
+        certain = certain._replace(items=np.minimum(certain.items, 1))
 
     def implied(belief: np.ndarray) -> Records:
         confusion = certain.confusion + (by_seat @ belief.T).reshape(certain.confusion.shape)

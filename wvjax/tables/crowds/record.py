@@ -27,6 +27,11 @@ class Assessment(CrowdSummary, Reported):
     """What `wvjax.assess` learns from a table. It displays as the report.
 
     Its fields are those of `CrowdSummary`.
+
+    >>> import wvjax
+    >>> found = wvjax.assess({"ann": [1, 0, 1], "bo": [1, 0, 0]})
+    >>> found.items, found.voters, found.recommendation.bound
+    (3, 2, None)
     """
 
     _table: VoteTable = field(kw_only=True)

@@ -5,6 +5,7 @@ from typing import Any, Literal, NamedTuple, TypeAlias, get_args
 import numpy as np
 
 from wvjax.tables.reading.votes import UNKNOWN, Votes
+from wvjax.voting.conventions import TIE_TOLERANCE
 
 RuleName: TypeAlias = Literal[
     "majority",
@@ -21,8 +22,6 @@ RULES: tuple[RuleName, ...] = get_args(RuleName)
 # These are fitted by `fit`, from counts alone.
 COUNTING_RULES: tuple[RuleName, ...] = tuple(x for x in RULES if x != "semi_supervised")
 BASELINES: tuple[RuleName, ...] = ("best_voter", "constant")
-# That of `wvjax.voting.ties`, which would bring JAX to a command that only adds up weights.
-TIE_TOLERANCE = 1e-12
 
 
 class Records(NamedTuple):

@@ -15,10 +15,10 @@ from wvjax.tables.reading.votes import Votes
 _CAUTION, _WARNING, _NO_BOUND = 0.1, 0.01, 1e-5
 # Among many items any difference is significant, and one below this matters little.
 _LEAST_GAP = 0.04
-_FEWEST_OTHERS = 30
+_FEWEST_TRUTHS, _FEWEST_OTHERS = 10, 30
 _MOST_ITEMS = 20_000
 # A class that should have had so many truths, and has none, was passed over.
-_MISSED_TRUTHS = 4
+_MISSED_TRUTHS = 3
 _REMEDY = "For a bound that covers them, add the truth for a random sample of the items."
 
 
@@ -67,6 +67,8 @@ def picked_by_class(known: Votes, unknown: Votes) -> bool:
     """Whether the truths may give a false idea of how common each class is."""
     if not _is_minority(known, unknown):
         return False
+    if known.items < _FEWEST_TRUTHS:
+        return True  # So few cannot show that they were not, and say little of it anyway.
     pluralities = np.bincount(_counts(unknown).argmax(axis=0), minlength=known.classes)
     expected = known.items * pluralities / pluralities.sum()
     absent = np.bincount(known.truth, minlength=known.classes) == 0
@@ -100,7 +102,9 @@ def _class_gap(known: Votes, unknown: Votes) -> tuple[int, _Gap]:
     """The class whose share of the votes differs most surely. Its p-value allows for the choice."""
     here, there = (x / x.sum(axis=0) for x in map(_counts, (known, unknown)))
     gaps = list(map(_gap, here, there))
-    number = min(range(known.classes), key=lambda i: (gaps[i].p_value, -gaps[i].here))
+    # Of two classes, one's excess is the other's lack.
+    excess = int(gaps[1].here > gaps[1].there)
+    number = excess if known.classes == 2 else int(np.argmin([gap.p_value for gap in gaps]))
     tests = 1 if known.classes == 2 else known.classes
     return number, gaps[number]._replace(p_value=gaps[number].p_value * tests)
 

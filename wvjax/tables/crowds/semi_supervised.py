@@ -12,7 +12,7 @@ import numpy as np
 from wvjax.tables.crowds import dawid_skene, sampling
 from wvjax.tables.crowds.dawid_skene import Estimate, chances, naive_bayes
 from wvjax.tables.crowds.descent import minimize
-from wvjax.tables.crowds.rules import Records, Rule, fit, scores
+from wvjax.tables.crowds.rules import Records, Rule, fit, records, scores
 from wvjax.tables.reading.votes import Votes
 
 # The precisions of the normal priors on a change of bias, on the logarithm of the scale, and on a
@@ -41,12 +41,13 @@ def learn(known: Votes, unknown: Votes, work: int = WORK) -> Learnt:
     # An item costs about as much as four votes, for its exponentials.
     step = known.classes * (len(unknown.item) + 4 * unknown.items + known.voters * known.classes)
     steps = int(np.clip(work // step, _FEWEST_STEPS, dawid_skene.MOST_STEPS))
-    estimate = dawid_skene.estimate(known, unknown, steps)
+    picked = sampling.picked_by_class(known, unknown)
+    estimate = dawid_skene.estimate(known, unknown, steps, picked_by_class=picked)
     rule = naive_bayes(estimate.records) if estimate.trusted else fit("majority", estimate.records)
     if known.items < _FEWEST_TRUTHS or sampling.picked_as_mistakes(known, unknown):
         return Learnt(rule, estimate)
     offset = np.zeros(known.classes)
-    if sampling.picked_by_class(known, unknown):
+    if picked:
         offset = _log_excess(records(known).items, estimate.records.items)
     if (share := _MOST_SCORES / (known.items * known.classes)) < 1:
         known = known.on_items(np.random.default_rng(0).random(known.items) < share)

@@ -33,7 +33,14 @@ _RECOMMENDED = "cctnd"
 
 @dataclass(frozen=True, eq=False, repr=False)
 class EnsembleAssessment(EnsembleSummary, Reported):
-    """An `EnsembleSummary` that displays as its report, and decides new examples."""
+    """An `EnsembleSummary` that displays as its report, and decides new examples.
+
+    >>> import numpy as np, wvjax
+    >>> labels = np.arange(40) % 2
+    >>> np.savez("forest.npz", predictions=[labels, labels, 0 * labels], labels=labels)
+    >>> wvjax.assess("forest.npz").by_voter["competence"].tolist()
+    [1.0, 1.0, 0.5]
+    """
 
     _predictions: np.ndarray = field(kw_only=True)
 

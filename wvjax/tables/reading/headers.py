@@ -44,7 +44,8 @@ class NoHeaderError(ValueError):
 class Table(NamedTuple):
     """The rows below the header, with the names of the columns and the roles the user gave.
 
-    `heading` is the place that a message about the header names.
+    `heading` is the place that a message about the header names. Where the user `listed` all
+    the names, `header` holds those that they replace, if there were any.
     """
 
     body: Sheet
@@ -53,6 +54,7 @@ class Table(NamedTuple):
     assigned: dict[str, int]
     notes: list[str]
     listed: list[str] | None = None
+    header: list[str] | None = None
 
 
 def role_of(name: str) -> str | None:
@@ -210,11 +212,13 @@ def _named_by_user(sheet: Sheet, listed: list[str]) -> Table:
                 f"{len(sheet.header) - 1} columns"
             )
         _check_order(sheet.header[extra:], listed, sheet.name)
-        return Table(sheet, sheet.header[:extra] + listed, sheet.name, {}, [], listed)
-    first, notes = 0, []
+        names = sheet.header[:extra] + listed
+        return Table(sheet, names, sheet.name, {}, [], listed, sheet.header)
+    first, notes, replaced = 0, [], None
     while first < min(_MAX_TITLE_ROWS, len(sheet.cells) - 1) and _is_heading(sheet, first):
         if len(header := [name for name in sheet.row(first) if name]) >= len(listed):
             _check_order(header, listed, sheet.place(first))
+            replaced = sheet.row(first)
             notes.append(f"Row {sheet.lines[first]} was taken for a header, and holds no votes.")
         first += 1
     body = sheet.take(np.s_[first:])
@@ -230,7 +234,7 @@ def _named_by_user(sheet: Sheet, listed: list[str]) -> Table:
     if notes:
         body = body.take((body.cells != sheet.cells[first - 1]).any(axis=1))
     names = ([""] * start + listed + [""] * width)[:width]
-    return Table(body, names, sheet.name, {}, notes, listed)
+    return Table(body, names, sheet.name, {}, notes, listed, replaced)
 
 
 def _check_order(header: list[str], listed: list[str], place: str) -> None:

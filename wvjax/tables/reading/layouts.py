@@ -12,7 +12,7 @@ from wvjax.tables.reading.headers import NUMBER, Table, option, position, role_o
 from wvjax.tables.reading.remedies import likely_roles, long_remedy
 from wvjax.tables.reading.sheets import Sheet, listing
 
-_LEFT_OUT = "-"
+LEFT_OUT = "-"
 # Beside voters' columns, each of these is as likely the truth as a voter.
 _DOUBTFUL = re.compile(
     r"labels?|class|answer|reference|outcome|is correct|answer key|y( test)?"
@@ -50,7 +50,7 @@ def find_layout(table: Table, ignore: Sequence[str], expected: Expected) -> Layo
     columns = [
         i
         for i, name in enumerate(names)
-        if i not in ignored and name != _LEFT_OUT and (name or filled[i])
+        if i not in ignored and name != LEFT_OUT and (name or filled[i])
     ]
     for i in columns[1:]:
         if not names[i]:

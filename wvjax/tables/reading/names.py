@@ -1,7 +1,7 @@
 """Items and voters, numbered in the order of their names."""
 
 import unicodedata
-from collections import defaultdict
+from collections import Counter, defaultdict
 from collections.abc import Sequence
 from typing import NamedTuple
 
@@ -45,9 +45,23 @@ def notes_on_voters(voters: list[str]) -> list[str]:
     """Names are kept as they are, so a slip in one would make a new voter without a word."""
     alike = defaultdict(list)
     for name in voters:
-        alike[unicodedata.normalize("NFKC", name).casefold().rstrip(".,")].append(name)
+        alike[_loosely(name)].append(name)
     twins = [name for names in alike.values() if len(names) > 1 for name in names]
     return [f"Names that are nearly alike, and were kept apart: {listing(twins)}."] if twins else []
+
+
+def respelled(names: list[str], known: Sequence[str], notes: list[str]) -> list[str]:
+    """New names as the known ones are written, where only one can be meant and it is absent."""
+    uses, meanings = Counter(map(_loosely, names)), Counter(map(_loosely, set(known)))
+    meant = {key: name for name in known if uses[key := _loosely(name)] == meanings[key] == 1}
+    written = [meant.get(_loosely(name), name) for name in names]
+    if changed := [new for new, old in zip(names, written, strict=True) if new != old]:
+        notes.append(f"Read as the assessed names that differ only in case: {listing(changed)}.")
+    return written
+
+
+def _loosely(name: str) -> str:
+    return unicodedata.normalize("NFKC", name).casefold().rstrip(".,")
 
 
 def _in_order(texts: Sequence[str]) -> list[int]:

@@ -28,6 +28,7 @@ _SAMPLE_ROWS = 200
 _INVISIBLE = "\ufeff\u200b\u2060\x1a"
 _FLOATS = (float, np.floating)
 _BATCH_ROWS = 256
+_FENCE = "```"
 _END = "\0"
 # How the files that are not read begin, and the pandas function that makes a data frame of each.
 _OTHER_FORMATS = {
@@ -83,6 +84,9 @@ def read_sheet(source: Any, argument: str) -> Sheet:
     else:
         sheet = _from_frame(_as_frame(source, argument), argument)
     sheet = sheet.take(sheet.cells.any(axis=1))
+    # A table that was copied from a chat may still have the fence that closed it.
+    if len(sheet.cells) and "".join(sheet.row(-1)) == _FENCE:
+        sheet = sheet.take(np.s_[:-1])
     if not len(sheet.cells):
         raise ValueError(f"{sheet.name} is empty")
     return sheet

@@ -10,8 +10,8 @@ from wvjax.tables.reading import leaks
 from wvjax.tables.reading.classes import Classes, NotVotesError, find_classes, given_classes
 from wvjax.tables.reading.headers import Columns, NoHeaderError, Table, position, with_header
 from wvjax.tables.reading.labels import Labels, Marks, census
-from wvjax.tables.reading.layouts import Expected, Layout, find_layout, items_recur
-from wvjax.tables.reading.names import Names, item_names, notes_on_voters, voter_names
+from wvjax.tables.reading.layouts import LEFT_OUT, Expected, Layout, find_layout, items_recur
+from wvjax.tables.reading.names import Names, item_names, notes_on_voters, respelled, voter_names
 from wvjax.tables.reading.remedies import likely_roles, long_remedy
 from wvjax.tables.reading.sheets import Sheet, check_size, read_sheet, text_of
 from wvjax.tables.reading.truths import Truths, check_matching, known_truth, read_truths
@@ -97,6 +97,8 @@ def read_votes(
     labels, notes = found.labels, [*table.notes, *layout.notes, *found.notes]
     said = labels.classes_of(marks, found.remedy)
     votes, voters = _cast(table, layout, items, said, revotes, notes)
+    if like is not None:
+        voters = respelled(voters, like.voters, notes)
     notes += notes_on_voters(voters)
     stated = [labels.classes_of(part.marks, found.remedy)[:, 0] for part in truths]
     if truth is not None and layout.voter is not None:
@@ -109,9 +111,23 @@ def read_votes(
         warnings += leaks.doubtful_names(voters)
     roles = {role: table.names[i] for role, i in table.assigned.items()}
     ignored = [table.names[position(table.names, name, body.name)] for name in ignore]
+    if table.header is not None:
+        # The next file may have this header too, and then it is read by its own names.
+        roles = _roles_by_header(table.header, layout, voters)
+        ignored += [
+            x for x, y in zip(table.header, table.names, strict=True) if x and y == LEFT_OUT
+        ]
     conventions = Conventions(voters, labels, roles, ignored, table.listed, revotes)
     order = pd.unique(items.of_row[items.of_row >= 0])
     return VoteTable(votes, items.values, order, conventions, notes, warnings)
+
+
+def _roles_by_header(header: list[str], layout: Layout, voters: list[str]) -> dict[str, str]:
+    places = {"item": layout.item, "truth": layout.truth}
+    if layout.voter is not None:
+        places |= {"voter": layout.voter, "vote": layout.votes[0]}
+    names = {role: header[i] for role, i in places.items() if i is not None}
+    return {role: name for role, name in names.items() if name and name not in voters}
 
 
 def _with_header(sheet: Sheet, columns: Columns, like: Conventions | None) -> Table:
@@ -129,6 +145,8 @@ def _with_header(sheet: Sheet, columns: Columns, like: Conventions | None) -> Ta
 
 def _as_before(table: Table, ignore: list[str], like: Conventions) -> tuple[Table, list[str]]:
     """Columns keep the roles that they were assessed in, or the truth could come to vote."""
+    known = [*like.voters, *like.roles.values(), *like.ignored]
+    table = table._replace(names=respelled(table.names, known, table.notes))
     free = {name: i for i, name in enumerate(table.names) if i not in table.assigned.values()}
     roles = {role: free[name] for role, name in like.roles.items() if name in free}
     ignored = [name for name in like.ignored if name in free]
