@@ -197,6 +197,7 @@ def test_truths_that_were_picked_do_no_harm(picked):
     some = wvjax.assess(as_frame(grid, truth * (wanted & (wanted.cumsum() <= 45))))
     assert error(some, truth) < error(wvjax.assess(as_frame(grid)), truth) + 0.015
     assert "do not look like a random sample" in some.warnings[0]
+    assert some.recommendation.bound > 0.9
 
 
 def test_clear_test_items_give_no_bound_for_the_rest():
@@ -206,7 +207,7 @@ def test_clear_test_items_give_no_bound_for_the_rest():
     votes = as_frame(grid, first(truth, 200))
     found = wvjax.assess(votes)
     assert found.recommendation.bound == 1
-    assert "no bound is given for the rest" in found.warnings[0]
+    assert "two of their votes agree" in found.warnings[0]
     assert found.plot()._repr_png_().startswith(b"\x89PNG")
     with pytest.raises(ValueError, match="random sample"):
         wvjax.assess(votes, max_error=0.1)
@@ -221,3 +222,11 @@ def test_a_random_sample_is_seldom_doubted(truths, competence, yeses):
         known, _, unknown = as_sample(as_votes(grid, first(truth, truths)))
         doubted += len(sampling.doubts(known, unknown, ["no", "yes"]).warnings)
     assert doubted <= 4
+
+
+def test_truths_rich_in_the_harder_class_keep_their_bound():
+    grid, truth = crowd(np.random.default_rng(0), 900, [0.7] * 5, [0.9] * 5, yeses=0.2)
+    balanced = np.where(truth > 0, (truth > 0).cumsum(), (truth < 0).cumsum()) <= 75
+    found = wvjax.assess(as_frame(grid, truth * balanced))
+    assert "of their votes are for 'yes'" in found.warnings[0]
+    assert error(found, truth) < found.recommendation.bound < 0.35

@@ -95,11 +95,8 @@ def _with_truth(
     for_folds, for_trial, for_draws, for_tests, for_thinning = np.random.default_rng(0).spawn(5)
     draws, warnings, comparable = thinning.thinned(known, unknown, table.voters, for_thinning)
     sample, words = Sample(known, draws[0], unknown), [text_of(x) for x in table.labels.words]
-    if comparable:
-        doubts, comparable = sampling.doubts(sample.measured, unknown, words)
-        warnings += doubts
-    if max_error is not None and not comparable:
-        raise ValueError(f"--max-error cannot be met. {warnings[-1]}")
+    doubts = sampling.doubts(sample.measured, unknown, words) if comparable else sampling.Doubts([])
+    warnings += doubts.warnings
     with ThreadPoolExecutor(1) as beside:
         # The shuffles take as long as all the rest, and NumPy lets them use a second core.
         testing = beside.submit(findings, known, table.voters, words, for_tests)
@@ -115,7 +112,15 @@ def _with_truth(
         advance(1)
         tested = testing.result()
         advance(1)
-    bound, held_out = trial.bound(delta) if comparable else 1.0, len(trial.wrong)
+    bound, held_out = trial.bound(delta), len(trial.wrong)
+    if doubts.other_classes:
+        decided = tally(trial.rule, unknown).leaders.argmax(axis=0)
+        mistakes = outcomes[trial.name].mistakes
+        comparable = sampling.error_on_the_rest(known.truth, mistakes, decided) <= bound
+    if doubts.clearer or not comparable:
+        if max_error is not None:
+            raise ValueError(f"--max-error cannot be met. {warnings[-1]}")
+        bound = 1.0
     counts = known.items - held_out, held_out, trial.mistakes, trial.ties
     advice = Recommendation(trial.name, bound, delta, *counts)
     selection = None if max_error is None else select(trial, max_error, delta)

@@ -31,19 +31,20 @@ class _Gap(NamedTuple):
 
 
 class Doubts(NamedTuple):
-    """`comparable` is False if errors on the items with a truth cannot stand for the rest."""
+    """Whether the items with a truth have another mix of classes, or are surely the clearer."""
 
     warnings: list[str]
-    comparable: bool
+    other_classes: bool = False
+    clearer: bool = False
 
 
 def doubts(known: Votes, unknown: Votes, labels: list[str]) -> Doubts:
     if unknown.items < _FEWEST_OTHERS:
-        return Doubts([], comparable=True)
+        return Doubts([])
     number, mix = _class_gap(known, unknown)
     agreement = _agreement_gap(known, unknown)
     signs = []
-    if mix.p_value < _WARNING / 2:
+    if other_classes := mix.p_value < _WARNING / 2:
         signs.append(
             f"{mix.here:.0%} of their votes are for {labels[number]!r:.40}, against {mix.there:.0%}"
         )
@@ -53,14 +54,23 @@ def doubts(known: Votes, unknown: Votes, labels: list[str]) -> Doubts:
             f"{agreement.there:.0%}"
         )
     # Disputed items make a bound too cautious, which misleads nobody.
-    easier = agreement.here > agreement.there and agreement.p_value < _NO_BOUND
-    comparable = not (easier or mix.p_value < _NO_BOUND)
-    effect = "the errors and the bound may not hold for" if comparable else "no bound is given for"
+    clearer = agreement.here > agreement.there and agreement.p_value < _NO_BOUND
     warning = (
         f"The items with a truth do not look like a random sample: {', and '.join(signs)} on the "
-        f"rest. So {effect} the rest. {_REMEDY}"
+        f"rest. So errors measured on them may not hold for the rest. {_REMEDY}"
     )
-    return Doubts([warning] if signs else [], comparable)
+    return Doubts([warning] if signs else [], other_classes, clearer)
+
+
+def error_on_the_rest(truth: np.ndarray, mistakes: np.ndarray, decided: np.ndarray) -> float:
+    """The error on each true class, weighed by how many of the other items are `decided` so.
+
+    `mistakes` is NaN for an item that was not tried. A class with no trial counts as all wrong.
+    """
+    tried = ~np.isnan(mistakes)
+    shares = np.bincount(decided, minlength=truth.max() + 1) / len(decided)
+    wrong, seen = (np.bincount(truth[tried], x, len(shares)) for x in (mistakes[tried], None))
+    return float(shares @ np.where(seen > 0, wrong / np.maximum(seen, 1), 1))
 
 
 def picked_by_class(known: Votes, unknown: Votes) -> bool:
