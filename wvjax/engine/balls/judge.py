@@ -34,8 +34,8 @@ from wvjax.engine.claims.definition import Claim, Trace
 from wvjax.engine.claims.exact_form import exact_trace
 from wvjax.engine.claims.statements import Sides
 from wvjax.engine.jaxprs.compiling import equations_in
+from wvjax.engine.jaxprs.library import trace_exactly
 from wvjax.engine.jaxprs.walk import UndecidableError, failures_as_doubts
-from wvjax.numerics import exact
 
 __all__ = ["Evaluation", "Judge", "Judgement", "Standing"]
 
@@ -192,11 +192,11 @@ class Judge:
         """None if any row is in trouble, which must not count against the others."""
         assert self.trace is not None
         padded = np.resize(rows, (size, rows.shape[1]))
-        if size not in self._batched:
-            with exact(True):
-                batched = jax.vmap(jaxpr_as_fun(self.trace.jaxpr))
-                self._batched[size] = jax.make_jaxpr(batched)(padded)
         try:
+            if size not in self._batched:
+                # A plain trace would fold a narrow constant's cast, and so hide its rounding.
+                batched = jax.make_jaxpr(jax.vmap(jaxpr_as_fun(self.trace.jaxpr)))
+                self._batched[size] = trace_exactly(lambda: batched(padded))
             return self._interpret(self._batched[size], padded, len(rows), budget, bits, ulps)
         except UndecidableError:
             return None
