@@ -1,6 +1,7 @@
 """Nothing false is proved, even by a search that is blind to the violation."""
 
 import math
+from fractions import Fraction
 
 import jax
 import jax.numpy as jnp
@@ -113,6 +114,9 @@ FALSE = {
         ["0.857676673945899"],
     ),
     "integers": (lambda x: (10**17 + 1, 10**17), [UNIT], ["0.5"]),
+    "long_integers": (lambda x: (-(10**30), -(10**30) - 1), [UNIT], ["0.5"]),
+    "long_fraction": (lambda x: AtMost(x, 1 - Fraction(1, 10**20)), [UNIT], ["0." + "9" * 21]),
+    "tiny_fraction": (lambda x: {"a": Equal(Fraction(1, 10**400), 0)}, [UNIT], ["0.5"]),
     "identity": (lambda x: Equal(up(cosh(x) ** 2), 1 + jnp.sinh(x) ** 2), [UNIT], ["0.5"]),
 }
 
@@ -181,6 +185,12 @@ def test_a_rounded_constant_is_not_read_as_another_number(constant, advice):
 
 def test_a_short_decimal_is_read_as_typed_and_not_in_binary():
     assert ["number", str(10**23)] in goal_of(lambda x: (x, 1e23), UNIT).nodes
+
+
+def test_a_side_that_no_float_holds_is_proved_as_it_was_written():
+    proof = quick(lambda x: (x, 1 + Fraction(1, 10**20)), UNIT)
+    assert proof.verdict == "proved"
+    assert proof.statement.startswith(f"x ≤ {10**20 + 1}/{10**20}\n")
 
 
 def test_rounding_to_float32_is_not_the_identity():
