@@ -16,8 +16,11 @@ from flint import ctx
 
 from tests.engine.prove.proof_tools import replay
 from wvjax.engine.prove import checker
+from wvjax.engine.prove.checker import display
 from wvjax.engine.prove.checker.algebra import RefusedError
-from wvjax.engine.prove.checker.certificate import MOST_BYTES, check
+from wvjax.engine.prove.checker.certificate import MOST_BYTES, check, read_goal
+from wvjax.engine.prove.checker.cover import Piece
+from wvjax.engine.prove.checker.signs import Checker
 
 FOLDER = Path(checker.__file__).parent
 STORED = Path(__file__).parents[2] / "data" / "proof_v1.json"
@@ -171,6 +174,32 @@ def test_a_certificate_that_is_not_well_formed_is_rejected(certificate, why):
 def test_a_damaged_file_is_rejected(data, why):
     with pytest.raises(RefusedError, match=why):
         check(data, math.inf)
+
+
+def test_a_high_power_of_a_root_is_rejected_before_it_is_multiplied_out():
+    atoms = [["exp", [[[str(k), [[0, 1]]]], ONE[1]]] for k in range(1, 9)]
+    atoms.append(["sqrt", [[["1", [[k, 1]]] for k in range(9)], ONE[1]]])
+    atoms.append(["exp", [[["1", [[9, 256]]]], ONE[1]]])
+    with pytest.raises(RefusedError, match="too large"):
+        replay(handwritten(TRIVIAL, atoms=atoms))
+
+
+def test_a_coefficient_cannot_grow_behind_a_small_leading_one():
+    nodes = [["mul", 3, 3], ["add", 4, 3], ["add", 3, 3], ["number", "3"], ["add", 3, 7]]
+    for k in range(8, 200, 3):  # From x + c to x² + x − (x + c)(x − c), which is x + c².
+        nodes += [["sub", 6, k], ["mul", k, k + 1], ["sub", 5, k + 2]]
+    with pytest.raises(RefusedError, match="too large"):
+        replay(handwritten(nodes))
+
+
+def test_an_excluded_point_that_takes_for_ever_to_write_out_is_rejected():
+    # Each atom is erfc(c + c²), where c is the one before.
+    nested = [["erfc", [[["1", [[k, 1]]], ["1", [[k, 2]]]], ONE[1]]] for k in range(1, 40)]
+    state = Checker(1, math.inf, {})
+    state.name_atoms([["erfc", ONE], *nested])
+    goal = read_goal(handwritten(TRIVIAL)["goals"][0])
+    with pytest.raises(RefusedError, match="too long to print"):
+        display.statement(goal, [Piece((), {0: state.symbol(40)})], display.TEXT)
 
 
 def test_a_replay_stops_at_its_time_limit():

@@ -55,13 +55,12 @@ class Quotient:
     def __init__(self, algebra: "Algebra", above: Polynomial, below: Polynomial) -> None:
         if time.monotonic() > algebra.deadline:
             raise OutOfTimeError
-        for relation in reversed(algebra.square_roots):  # (√u)² becomes u.
-            above, below = above % relation, below % relation
+        above, below = algebra.reduced(above), algebra.reduced(below)
         need(not below.is_zero(), "a denominator is zero")
         for part in (above, below):
             small = len(part) <= MOST_TERMS and part.total_degree() <= HIGHEST_DEGREE
-            short = part.leading_coefficient().height_bits() <= _MOST_BITS
-            need(small and short, "an expression grew too large")
+            short = small and all(c.height_bits() <= _MOST_BITS for c in part.coeffs())
+            need(short, "an expression grew too large")
         if not below.is_one():
             common = above.gcd(below) * below.leading_coefficient()
             above, below = above / common, below / common
@@ -143,7 +142,7 @@ class Algebra:
         # Later atoms lead, so that a remainder modulo (√u)² − u has no square of √u.
         self.generators: tuple[Polynomial, ...] = self._ring.gens()[::-1]
         self.one: Polynomial = self._ring.constant(1)
-        self.square_roots: list[Polynomial] = []
+        self._square_roots: dict[int, Polynomial] = {}  # (√u)² − u, by the atom √u.
         self.atoms = [Atom("variable", self.of(0), frozenset({i})) for i in range(variables)]
         self._terms: dict[str, Terms] = {}
         self._factors: dict[str, tuple[fmpq, list[tuple[Polynomial, Any]]]] = {}
@@ -168,8 +167,22 @@ class Algebra:
         if kind in ("log", "sqrt"):
             need(argument.denominator.is_one(), "an atom is malformed")
         if kind == "sqrt":
-            self.square_roots.append(self.generators[len(self.atoms)] ** 2 - argument.numerator)
+            index = len(self.atoms)
+            self._square_roots[index] = self.generators[index] ** 2 - argument.numerator
         self.atoms.append(Atom(kind, argument, self.variables(argument)))
+
+    def reduced(self, polynomial: Polynomial) -> Polynomial:
+        """With u in place of each (√u)². flint cannot be interrupted, so sizes are tested first."""
+        if not self._square_roots or polynomial.is_constant():
+            return polynomial
+        degrees = polynomial.degrees()
+        for index, relation in reversed(self._square_roots.items()):
+            if (squares := int(degrees[-1 - index]) // 2) > 0:
+                most = len(polynomial) * (len(relation) - 1) ** squares
+                need(most <= 100 * MOST_TERMS, "an expression grew too large")
+                polynomial = polynomial % relation
+                degrees = polynomial.degrees()
+        return polynomial
 
     def terms(self, polynomial: Polynomial) -> Terms:
         text = str(polynomial)

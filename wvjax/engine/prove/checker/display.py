@@ -2,13 +2,14 @@
 
 import collections
 import json
+import math
 import re
 from collections.abc import Sequence
 from decimal import Decimal
 from fractions import Fraction
 from typing import Any, NamedTuple
 
-from .algebra import Polynomial, Quotient
+from .algebra import Polynomial, Quotient, need
 from .cover import Goal, Piece
 from .formulas import LEAVES, Node
 
@@ -51,6 +52,8 @@ _FORMS: dict[str, tuple[int, tuple[int, ...], str, str]] = {
 }
 # A formula this long gets a name if it is used twice; one ten times as long always does.
 _LONG = 32
+# Atoms are written out in full, so nested ones can double in length at each level.
+_LONGEST_CUT = 1000
 
 
 class _Written(NamedTuple):
@@ -136,10 +139,11 @@ def _number(value: Fraction) -> _Written:
     return _Written((text, latex), binding)
 
 
-def quotient(goal: Goal, f: Quotient, style: int) -> str:
+def quotient(goal: Goal, f: Quotient, style: int, most_nodes: float = math.inf) -> str:
     nodes: list[Node] = []
 
     def add(*node: Any) -> int:
+        need(len(nodes) < most_nodes, "an excluded piece is too long to print")
         nodes.append(list(node))
         return len(nodes) - 1
 
@@ -174,15 +178,16 @@ def quotient(goal: Goal, f: Quotient, style: int) -> str:
     return _Writer(goal, nodes, [root], names=False).written[root].forms[style]
 
 
-def piece(goal: Goal, shown: Piece, style: int) -> str:
+def piece(goal: Goal, shown: Piece, style: int, most_nodes: float = _LONGEST_CUT) -> str:
+    def written(f: Quotient) -> str:
+        return quotient(goal, f, style, most_nodes)
+
     names = [_variable(variable.name).forms[style] for variable in goal.variables]
     infinity = _FORMS["inf"][2 + style]
-    clauses = [f"{names[i]} = {quotient(goal, u, style)}" for i, u in sorted(shown.fixed.items())]
+    clauses = [f"{names[i]} = {written(u)}" for i, u in sorted(shown.fixed.items())]
     for index, low, high in shown.cell:
-        start = quotient(goal, low, style) if low else "−-"[style] + str(infinity)
-        clauses.append(
-            f"{start} < {names[index]} < {quotient(goal, high, style) if high else infinity}"
-        )
+        start = written(low) if low else "−-"[style] + str(infinity)
+        clauses.append(f"{start} < {names[index]} < {written(high) if high else infinity}")
     return (" and ", r" \text{ and } ")[style].join(clauses)
 
 

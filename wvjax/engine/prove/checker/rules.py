@@ -4,6 +4,7 @@ That is so whatever its arguments are: bad advice gives a larger set, or a refus
 cell's last variable, and q is a term that the certificate supplies.
 """
 
+import functools
 from collections.abc import Callable
 from typing import Any
 
@@ -164,6 +165,7 @@ def require_decay(calculus: Calculus, g: Quotient, cell: Cell, way: int) -> None
     """
     x, atoms = cell[-1].variable, calculus.atoms
 
+    @functools.cache
     def is_algebraic(index: int) -> bool:
         kind, argument, variables = atoms[index]
         if kind == "variable" or x not in variables:

@@ -113,7 +113,7 @@ def _failure(goal: Goal, search: Search, covering: Covering, problem: Exception)
     elif not isinstance(problem, RefusedError):
         why = "time ran out" if not isinstance(problem, RecursionError) else "no proof was found"
         factor = search.open_factor
-    piece = display.piece(goal, covering.piece, display.TEXT)
+    piece = display.piece(goal, covering.piece, display.TEXT, math.inf)
     reason = f"{why} on the piece {piece}" if piece else why
     if factor is not None:
         text = display.quotient(goal, factor, display.TEXT)
