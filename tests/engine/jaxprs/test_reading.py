@@ -14,6 +14,7 @@ from jax import lax
 from jax.extend.core import Primitive
 from jax.scipy import special, stats
 
+from wvjax import Real, claim, verify
 from wvjax.engine.balls import scalars
 from wvjax.engine.balls.interpreter import BallWalk, Budget, exact_balls
 from wvjax.engine.jaxprs.accepted import objection_to
@@ -44,6 +45,12 @@ class TestAcceptance:
         changed = equation.replace(params=equation.params | {"base": 2})
         assert "exp has the unknown parameter base" in objection_to(changed)
 
+    def test_a_product_of_floats_may_not_be_an_integer(self):
+        whole, real = (only_equation(jnp.dot, *np.ones((2, 2), kind)) for kind in (int, float))
+        assert objection_to(whole) == objection_to(real) == ""
+        # JAX 0.12 deprecates this product, so it is put together by hand.
+        assert "preferred_element_type" in objection_to(whole.replace(invars=real.invars))
+
     def test_a_scatter_must_combine_as_its_name_says(self):
         adding, least = (
             only_equation(lambda x, name=name: getattr(x.at[0], name)(1.0), np.ones(2))
@@ -63,6 +70,11 @@ class TestAcceptance:
             (lambda x: lax.reduce_precision(x, 5, 10), "reduce_precision"),
             (lambda x: jnp.argsort(x, stable=False), "unstable sort"),
             (lambda x: lax.shift_right_arithmetic(*[x.astype(jnp.uint8)] * 2), "on uint8"),
+            (lambda x: x.at[0].apply(lambda y: y * np.float32(0.1)), "around float32"),
+            (
+                lambda x: lax.platform_dependent(x, cpu=lambda y: y * np.float32(0.1), tpu=abs),
+                "around float32",
+            ),
         ],
     )
     def test_the_walk_refuses_by_name(self, function, cause):
@@ -127,6 +139,7 @@ class TestNarrowFloats:
             lambda x, c: lax.mul(x.astype(jnp.float32), jnp.full((), c, jnp.float32)),
             lambda x, c: jnp.where(x > 0, c, x.astype(jnp.float16)),
             lambda x, c: x * np.float32(c),
+            lambda x, c: special.kl_div(0 * x, np.float32(c)),
             lambda x, c: (x * np.array([c], np.float32))[0],
         ],
     )
@@ -134,6 +147,15 @@ class TestNarrowFloats:
     def test_a_cast_never_loses_the_constant_that_was_typed(self, scaled, constant):
         ball = in_balls(lambda x: scaled(x, constant), 1, ulps=0).item()
         assert scalars.is_unknown(ball) or ball.contains(arb(constant))
+
+    def test_a_batch_of_rows_widens_a_constant_as_one_row_does(self):
+        @claim(x=Real(1, 2), points=64)
+        def true_until_rounded(x):
+            return np.float32(1000.00004) * x, 1000.00005 * x
+
+        result = verify(true_until_rounded)
+        assert result.verdict == "undecided"
+        assert "float32" in result.reason
 
 
 def binomial_tail(n, k, p):

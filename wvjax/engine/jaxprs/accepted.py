@@ -7,9 +7,12 @@ false one. An interpreter may still refuse a listed primitive for which it has n
 from collections.abc import Callable, Mapping
 from typing import Any, NamedTuple
 
+import jax.numpy as jnp
 import numpy as np
 from jax import lax
-from jax.extend.core import JaxprEqn
+from jax.extend.core import Jaxpr, JaxprEqn, jaxprs_in_params
+
+from wvjax.engine.jaxprs.compiling import equations_in
 
 # Says whether a parameter's value is one that the rules handle, in this equation.
 Test = Callable[[Any, JaxprEqn], bool]
@@ -50,7 +53,17 @@ def objection_to(equation: JaxprEqn) -> str:
         if not tests[parameter](value, equation):
             shown = " ".join(str(value).split())[:60]
             return f"the operation {name} is not supported with {parameter}={shown}"
+    is_traced_again = name == "scatter" or equation.params.get("branches_platforms")
+    if is_traced_again and any(map(_casts_narrow_floats, jaxprs_in_params(equation.params))):
+        return f"the operation {name} is not supported around float32 or float16; use float64"
     return ""
+
+
+def _casts_narrow_floats(jaxpr: Jaxpr) -> bool:
+    """When `expansions` traces such a cast again, JAX folds a rounded constant into a float64."""
+    casts = (x for x in equations_in(jaxpr) if x.primitive.name == "convert_element_type")
+    dtypes: list[Any] = [getattr(cast.invars[0].aval, "dtype", None) for cast in casts]
+    return any(dtype != np.float64 and jnp.issubdtype(dtype, jnp.floating) for dtype in dtypes)
 
 
 def _anything(value: Any, equation: JaxprEqn) -> bool:
@@ -76,6 +89,12 @@ def _with_fields(names: str) -> Test:
 
 def _known_rounding(method: Any, equation: JaxprEqn) -> bool:
     return method in (lax.RoundingMethod.AWAY_FROM_ZERO, lax.RoundingMethod.TO_NEAREST_EVEN)
+
+
+def _keeps_fractions(preferred: Any, equation: JaxprEqn) -> bool:
+    """The rules cast a product's operands to its type, but XLA truncates floats after the sum."""
+    avals: list[Any] = [atom.aval for atom in (*equation.outvars, *equation.invars)]
+    return avals[0].dtype.kind == "f" or all(aval.dtype.kind != "f" for aval in avals)
 
 
 def _combines_by(step: str) -> Test:
@@ -153,7 +172,10 @@ ACCEPTED: dict[str, Signature] = {
     **_accept("argmax argmin", _ALL, "axes index_dtype"),
     **_accept("sort", _ALL, "dimension num_keys is_stable"),
     **_accept(
-        "dot_general", _NUMBERS, "dimension_numbers precision preferred_element_type out_sharding"
+        "dot_general",
+        _NUMBERS,
+        "dimension_numbers precision out_sharding",
+        preferred_element_type=_keeps_fractions,
     ),
     # Making arrays, and moving entries about.
     **_accept("iota", _ALL, "dtype shape dimension sharding"),

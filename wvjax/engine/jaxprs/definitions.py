@@ -20,7 +20,8 @@ from wvjax.numerics.switch import exact
 def _floats(*arguments: Any) -> list[Array]:
     """The arguments in one shape, and in one inexact type."""
     dtype = jnp.result_type(float, *arguments)
-    return list(jnp.broadcast_arrays(*(jnp.asarray(x, dtype) for x in arguments)))
+    # `asarray(x, dtype)` would cast in NumPy, and so hide that a constant was a narrow float.
+    return list(jnp.broadcast_arrays(*(jnp.asarray(x).astype(dtype) for x in arguments)))
 
 
 def _elementwise_primitive(name: str, in_floats: Callable[..., Array]) -> Primitive:
