@@ -3,6 +3,7 @@
 import math
 
 import jax
+import jax.numpy as jnp
 import numpy as np
 import pytest
 from numpy.testing import assert_allclose
@@ -34,6 +35,25 @@ def test_a_list_beside_float32_may_lie_outside_its_range():
         np.float32([0.75] * 10), scaled(WEIGHTS, np.float64).tolist(), ties="error"
     )
     assert_allclose(errors, 0.216125, rtol=1e-5)
+
+
+def test_traced_weights_keep_their_ties_when_their_type_changes():
+    expected = float(oracle.error([0.75] * 3, [1, -2, 3], "error"))
+    error = jax.jit(lambda p, weights: wvjax.error(p, weights, ties="error"))
+    # Powers of two, since float64's tolerance would not forgive a rounding to float32.
+    widened = error(np.full(3, 0.75), np.float32(np.outer([1, 2.0**-127, 2.0**-149], [1, -2, 3])))
+    assert_allclose(widened, expected, rtol=1e-14)
+    for scale in (1, 1e-300, 1e300):
+        # Python's floats make a weak type, which follows p into float32.
+        weights = jnp.where(np.arange(3) == 0, 1.0, jnp.where(np.arange(3) == 1, -2.0, 3.0))
+        narrowed = error(np.float32([0.75] * 3), scale * weights)
+        assert narrowed.dtype == np.float32
+        assert_allclose(narrowed, expected, rtol=1e-6)
+
+
+def test_a_small_weight_decides_when_a_large_one_abstains_in_float32():
+    with jax.enable_x64(False):
+        assert wvjax.decide([[0, 1], [0, -1]], [1e30, 1e-20]).tolist() == [1, -1]
 
 
 @pytest.mark.parametrize(("n", "traced"), [(10, False), (10, True), (50, True)])

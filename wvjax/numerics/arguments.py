@@ -15,6 +15,8 @@ import numpy as np
 from jax import Array, lax
 
 from wvjax.numerics.elementary import nan_unless
+from wvjax.numerics.ratios import keeping_ratios
+from wvjax.numerics.switch import exact
 
 Parameters = ParamSpec("Parameters")
 Result = TypeVar("Result")
@@ -186,8 +188,9 @@ def _shared_by_experts(arrays: Mapping[str, Any], ranges: Mapping[str, Range]) -
 
 def _rounded(name: str, array: Any, dtype: Any, allowed: Range) -> Any:
     """The array in the call's float type, unless that puts it on an end that its range excludes."""
-    if allowed.scale_free and not is_traced(array) and array.dtype != dtype:
-        array = _near_one(np.asarray(array, float))
+    # Ball arithmetic has no range to leave, and cannot follow a float's bits.
+    if allowed.scale_free and not (exact.value and is_traced(array)):
+        array = keeping_ratios(array, dtype, traced=is_traced(array))
     if allowed.open and not is_traced(array):
         seen = np.asarray(array).astype(dtype)
         seen[abs(seen) < np.finfo(dtype).tiny] = 0  # As XLA reads a subnormal number.
@@ -198,17 +201,6 @@ def _rounded(name: str, array: Any, dtype: Any, allowed: Range) -> Any:
                 f"{allowed.wanted}"
             )
     return array.astype(dtype, copy=False)
-
-
-def _near_one(values: np.ndarray) -> np.ndarray:
-    """Each row times a power of two, so that any float type can hold its largest entry."""
-    if values.ndim == 0:
-        return values
-    largest = np.abs(values).max(axis=-1, keepdims=True, where=np.isfinite(values), initial=0)
-    exponent = np.frexp(largest)[1]
-    # Moderate rows stay as they are, since whole weights are known to add up exactly.
-    scaled: np.ndarray = np.ldexp(values, np.where(abs(exponent) > 64, -exponent, 0))
-    return scaled
 
 
 def _as_array(name: str, value: Any, allowed: Range) -> Any:
@@ -310,7 +302,8 @@ def _valid(array: Array, allowed: Range) -> Array:
         return inside.all(axis=-1) if allowed.per_expert else inside
     # Unrolled, the check fuses with the kernel; a reduction over a short axis would outlast it.
     columns = (lax.index_in_dim(array, i, -1, keepdims=False) for i in range(array.shape[-1]))
-    return functools.reduce(lax.bitwise_and, map(allowed.admits, columns))
+    everywhere: Array = functools.reduce(lax.bitwise_and, map(allowed.admits, columns))
+    return everywhere
 
 
 def _as_input(array: Array, allowed: Range, valid: Array | None) -> Array:
