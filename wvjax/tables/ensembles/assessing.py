@@ -36,10 +36,9 @@ class EnsembleAssessment(EnsembleSummary, Reported):
     """An `EnsembleSummary` that displays as its report, and decides new examples.
 
     >>> import numpy as np, wvjax
-    >>> labels = np.arange(40) % 2
-    >>> np.savez("forest.npz", predictions=[labels, labels, 0 * labels], labels=labels)
-    >>> wvjax.assess("forest.npz").by_voter["competence"].tolist()
-    [1.0, 1.0, 0.5]
+    >>> np.savez("forest.npz", predictions=[["cat"], ["cat"], ["dog"]], labels=["cat"])
+    >>> wvjax.assess("forest.npz").decide(rule="majority")["decision"].tolist()
+    ['cat']
     """
 
     _predictions: np.ndarray = field(kw_only=True)
