@@ -48,9 +48,7 @@ def verify(
         _list(chosen, json=json)
         return 0
     if plot is not None and not claims:
-        raise ValueError(
-            "--plot needs the claims to draw; give their names, or a file of them"
-        )
+        raise ValueError("--plot needs the claims to draw; give their names, or a file of them")
     pictures = [] if plot is None else _picture_files(plot, chosen)
     lines = Lines(chosen) if claims or details else CatalogueLines(chosen)
     tell = (lambda claim, result: None) if json else lines.tell

@@ -8,11 +8,11 @@ import matplotlib
 import numpy as np
 from matplotlib.axes import Axes
 from matplotlib.colors import ListedColormap, Normalize, SymLogNorm, TwoSlopeNorm, to_rgba
-from matplotlib.figure import Figure
 from matplotlib.patches import Patch
 from matplotlib.ticker import MaxNLocator
 
 from wvjax.engine.claims.definition import Claim
+from wvjax.plots.canvas import Figure
 from wvjax.sweeps.claim_slices import Panel, Ruler, picture_of
 
 _BLUE, _ORANGE, _RED, _GREY = "#0b62a4", "#d9822b", "#c0392b", "#d9d9d9"

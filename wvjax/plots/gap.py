@@ -4,12 +4,12 @@ from collections.abc import Mapping
 from typing import Any
 
 import numpy as np
-from matplotlib.figure import Figure
 from matplotlib.lines import Line2D
 from matplotlib.patches import Patch, Polygon, Rectangle
 
 from wvjax.conjecture.proof_slices import Tile
 from wvjax.engine.search.searching import Maximum
+from wvjax.plots.canvas import Figure
 
 _BLUE, _GREY = "#0b62a4", "#777777"
 _TARGETS = {"split": ("1/16", 1 / 16), "error": ("1/8", 1 / 8)}

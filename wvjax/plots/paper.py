@@ -4,10 +4,10 @@ from typing import Any
 
 import numpy as np
 from matplotlib.axes import Axes
-from matplotlib.figure import Figure
 
 from wvjax.figures import paper_figures
 from wvjax.figures.paper_figures import Columns
+from wvjax.plots.canvas import Figure
 
 _DARK, _BLUE, _ORANGE, _GREY = "#111111", "#0b62a4", "#d9730d", "#777777"
 # Each rule's label, colour, dash and marker.

@@ -9,10 +9,10 @@ import numpy as np
 from matplotlib.axes import Axes
 from matplotlib.cm import ScalarMappable
 from matplotlib.colors import LogNorm, Normalize
-from matplotlib.figure import Figure
 from matplotlib.ticker import MaxNLocator
 from xarray import DataArray
 
+from wvjax.plots.canvas import Figure
 from wvjax.plots.slices import FEW_LINES, View, is_numeric, label
 
 _DASHES = ("-", "--", "-.", ":")

@@ -2,6 +2,7 @@ import dataclasses
 import json
 import math
 import types
+from fractions import Fraction
 
 import jax
 import jax.numpy as jnp
@@ -36,6 +37,12 @@ def test_verify_runs_first():
     result = attempt(lambda x: (x, 1 - 1e-8))
     assert (result.verdict, result.boxes) == ("refuted", 0)
     assert result.witness["x"] > 1 - 1e-8
+
+
+def test_a_fraction_is_not_rounded_to_a_float(unverified):
+    tiny = Fraction(1, 10**20)
+    assert attempt(lambda x: (x, 1 - tiny), tol=0).verdict != "certified"
+    assert attempt(lambda x: (x, Fraction(4, 3) + tiny), tol=0).verdict == "certified"
 
 
 def test_the_record_repeats_a_proved_excess_and_states_the_claim():

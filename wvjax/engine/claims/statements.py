@@ -9,6 +9,8 @@ from typing import Any, NamedTuple, TypeAlias
 import jax.numpy as jnp
 from jax import Array
 
+from wvjax.numerics import exact
+
 
 @dataclass(frozen=True)
 class AtMost:
@@ -109,11 +111,21 @@ def real_array(side: Any) -> Array:
     if side is None or isinstance(side, AtMost | Equal | str | Mapping):
         raise ValueError(f"it has {type(side).__name__} where a number or an array belongs")
     if isinstance(side, Fraction) or (isinstance(side, int) and abs(side) >= 2**63):
-        side = float(side)  # JAX takes no fraction, and no integer past 64 bits.
+        # JAX takes no fraction, and no integer past 64 bits. A proof must not see them rounded.
+        if exact.value:
+            return _in_digits(side.numerator) / _in_digits(side.denominator)
+        side = float(side)
     array = jnp.asarray(side)
     if jnp.iscomplexobj(array):
         raise ValueError("its values must be real, not complex")
     return array
+
+
+def _in_digits(whole: int) -> Array:
+    """An integer as arithmetic on groups of nine digits, each of which is read exactly."""
+    higher, group = divmod(abs(whole), 10**9)
+    size = _in_digits(higher) * 1e9 + group if higher else jnp.asarray(float(group))
+    return -size if whole < 0 else size
 
 
 def tightness(lhs: float, rhs: float, excess: float) -> tuple[float, ...]:

@@ -1,21 +1,18 @@
 """A claim as the goals that the checker proves: one for each case, part and entry."""
 
-import dataclasses
 import math
 import numbers
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator
 from fractions import Fraction
 from typing import Any, NamedTuple
 
-import jax.numpy as jnp
 import numpy as np
-from jax import Array
 
 from wvjax.engine.claims.cases import Case, split_into_cases
 from wvjax.engine.claims.definition import Claim
 from wvjax.engine.claims.domains import Each, Integer, Real
 from wvjax.engine.claims.exact_form import exact_trace
-from wvjax.engine.claims.statements import AtMost, Equal, Sides
+from wvjax.engine.claims.statements import Sides
 from wvjax.engine.jaxprs.walk import UndecidableError
 from wvjax.engine.prove.checker.certificate import MOST_VARIABLES
 from wvjax.engine.prove.checker.cover import Goal, Variable
@@ -53,8 +50,6 @@ def require_closed_form(claim: Claim) -> list[str]:
 
 
 def read_claim(claim: Claim) -> list[Reading]:
-    written = claim.function
-    claim = dataclasses.replace(claim, function=lambda **point: _unrounded(written(**point)))
     readings: list[Reading] = []
     for case in split_into_cases(claim.domains):
         for reading in _read_case(claim, case):
@@ -62,26 +57,6 @@ def read_claim(claim: Claim) -> list[Reading]:
             if len(readings) > _MOST_GOALS:
                 raise UndecidableError(f"it states more than {_MOST_GOALS:,} inequalities")
     return readings
-
-
-def _unrounded(returned: Any) -> Any:
-    """A claim's result, with each side that a trace would round to a float made a formula."""
-    if isinstance(returned, Mapping):
-        return {part: _unrounded(statement) for part, statement in returned.items()}
-    if isinstance(returned, tuple):
-        return tuple(map(_unrounded, returned))
-    if isinstance(returned, AtMost | Equal):
-        return type(returned)(**_unrounded(vars(returned)))
-    if isinstance(returned, Fraction) or (isinstance(returned, int) and abs(returned) >= 2**63):
-        return _in_digits(returned.numerator) / _in_digits(returned.denominator)
-    return returned
-
-
-def _in_digits(whole: int) -> Array:
-    """An integer as arithmetic on groups of nine digits, each of which is read exactly."""
-    higher, group = divmod(abs(whole), 10**9)
-    size = _in_digits(higher) * 1e9 + group if higher else jnp.asarray(float(group))
-    return -size if whole < 0 else size
 
 
 def _read_case(claim: Claim, case: Case) -> Iterator[Reading]:
