@@ -51,6 +51,15 @@ ROW = jax.ShapeDtypeStruct((ARGUMENTS * LENGTH,), np.float64)
 # A fitted polynomial is accurate enough to agree with JAX, but it has many long coefficients.
 MOST_ROUNDED_CONSTANTS = 5
 REFUSED = (UndecidableError, OutOfBudgetError)
+# What is read sharply on JAX 0.10 and not on 0.12, as docs/operations.md says. In float32 the newer
+# code holds constants that must be widened. Any value that is given must still agree with JAX's.
+_MASS_FUNCTIONS = ("bernoulli", "betabinom", "binom", "geom", "nbinom", "poisson")
+LOST_AFTER_0_10 = {
+    ("jax.nn.soft_sign", "float32"),
+    ("jax.nn.squareplus", "float32"),
+    ("jax.numpy.histogramdd", "bool"),
+    *((f"jax.scipy.stats.{law}.logpmf", "float32") for law in _MASS_FUNCTIONS),
+}
 
 
 def rows_for(name, variant, seed):
@@ -260,6 +269,7 @@ def broken_promises(name, readers, table):
         for variant, promised in table.get(name, {}).items()
         for reader in promised
         if (found := readers.get(variant, "")) is not None and reader not in found
+        if jax.__version_info__ < (0, 11) or (name, variant) not in LOST_AFTER_0_10
     ]
 
 
