@@ -32,16 +32,21 @@ def as_one_function(function: Callable[..., Any]) -> Callable[..., Any]:
 
 def repeat(count: Index, step: Callable[[Array, State], State], state: State) -> State:
     """`lax.fori_loop` from 0, with an unsigned counter and less to trace."""
+    start: tuple[Any, State] = (ZERO, state)
     return lax.while_loop(
         lambda carry: lax.lt(carry[0], count),
         lambda carry: (lax.add(carry[0], ONE), step(*carry)),
-        (ZERO, state),
+        start,
     )[1]
 
 
 def read(table: Array, index: Index) -> Array:
-    return lax.dynamic_index_in_dim(table, index, 0, False, allow_negative_indices=False)
+    entry: Array = lax.dynamic_index_in_dim(table, index, 0, False, allow_negative_indices=False)
+    return entry
 
 
 def written(table: Array, index: Index, entry: Any) -> Array:
-    return lax.dynamic_update_index_in_dim(table, entry, index, 0, allow_negative_indices=False)
+    updated: Array = lax.dynamic_update_index_in_dim(
+        table, entry, index, 0, allow_negative_indices=False
+    )
+    return updated

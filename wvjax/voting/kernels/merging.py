@@ -43,20 +43,20 @@ class _Table(NamedTuple):
     entries: Array
     size: int
 
-    def index(self, half: int, column: int, rank: Index) -> Array:
+    def position(self, half: int, column: int, rank: Index) -> Array:
         # Within this mask the compiler can drop its own check of the index.
         inside = lax.bitwise_and(rank, np.uint32(self.size - 1))
         columns = len(self.entries) // (2 * self.size)
         return add(mul(inside, np.uint32(columns)), np.uint32(half * self.size * columns + column))
 
     def at(self, half: int, column: int, rank: Index) -> Array:
-        return read(self.entries, self.index(half, column, rank))
+        return read(self.entries, self.position(half, column, rank))
 
     def at_antipode(self, half: int, column: int, rank: Index) -> Array:
         return self.at(half, column, lax.bitwise_not(rank))
 
     def with_entry(self, half: int, column: int, rank: Index, entry: Any) -> "_Table":
-        return _Table(written(self.entries, self.index(half, column, rank), entry), self.size)
+        return _Table(written(self.entries, self.position(half, column, rank), entry), self.size)
 
 
 def evened(values: Float[Array, "*batch n"], filler: float) -> Float[Array, "*batch even"]:
