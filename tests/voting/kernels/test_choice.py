@@ -104,3 +104,15 @@ def test_a_large_concrete_batch_is_shared_among_the_cores(monkeypatch):
     shared = cores.on_every_core(first_competence, {"p": p, "weights": p[0, 0]}, {"ties": "split"})
     assert np.array_equal(shared, p[..., 0])
     assert calls == [{"p": (8, 32), "weights": (8, 32)}] * 3
+
+
+@pytest.mark.parametrize(("batch", "n"), [(1024, 12), (1024, 9), (3, 15)])
+def test_several_experts_in_one_half_may_be_certain_or_nearly(batch, n):
+    choices = [0, 1, 1e-200, 1e-100, 0.3, 0.5, 0.5, 0.5, 0.7, 0.9]
+    p = np.random.default_rng(n).choice(choices, (batch, n))
+    p[:2] = 0.5
+    p[0, -4:-2], p[1, -4:-2] = 0, 1e-200
+    masses = (functools.reduce(np.kron, ([x, 1 - x] for x in row)) for row in p)
+    truth = [np.minimum(mass, mass[::-1]).sum() / 2 for mass in masses]
+    # XLA flushes a mass below 2.2e-308 to 0.
+    assert_allclose(wvjax.error(p), truth, rtol=1e-12, atol=1e-300)

@@ -222,6 +222,9 @@ def _optimal(table: _Table) -> Array:
         rare = table.at(0, 0, i), table.at(1, 0, j)
         common = table.at_antipode(0, 0, i), table.at_antipode(1, 0, j)
         surer = lax.lt(mul(rare[1], common[0]), mul(rare[0], common[1]))
+        # Where two certain experts disagree, both masses are 0. Such an outcome has no odds, and
+        # would hold back the surer ones behind it.
+        surer = lax.bitwise_or(surer, lax.eq(rare[1], np.zeros((), rare[1].dtype)))
         takes_right = lax.bitwise_or(lax.eq(i, end), lax.bitwise_and(lax.lt(j, end), surer))
         return _Step(takes_right, rare, common)
 
