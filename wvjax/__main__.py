@@ -30,6 +30,8 @@ class _Interrupts:
 
     def _raise(self, *_: Any) -> NoReturn:
         self.seen = True
+        # An extension module may print the interrupt itself, through this hook.
+        sys.excepthook = lambda *_: None
         self._repeat_after(_GRACE_SECONDS)
         raise KeyboardInterrupt
 

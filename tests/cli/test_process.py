@@ -21,6 +21,10 @@ INTERRUPTS = {
     "turned into another error": (
         "try: signal.raise_signal(2)\nexcept BaseException: raise ImportError from None"
     ),
+    "printed by an extension": (
+        "import sys\ntry: signal.raise_signal(2)\n"
+        "except BaseException: sys.excepthook(*sys.exc_info())"
+    ),
     "at exit": "atexit.register(signal.raise_signal, 2)",
 }
 
