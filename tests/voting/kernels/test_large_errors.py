@@ -37,6 +37,19 @@ def test_optimal_weights_match_fractions(powers):
     close(wvjax.error(p), float(oracle.integer_weight_error(p, powers)))
 
 
+@pytest.mark.parametrize(
+    ("p", "weights"),
+    [
+        (np.full(26, 2.0**-80), None),
+        (np.full(23, 2.0**-86), [-1] * 23),
+        (np.full(30, 2.0**-9, np.float32), None),
+    ],
+)
+def test_an_error_keeps_its_digits_though_each_outcome_underflows(p, weights):
+    expected = float(oracle.integer_weight_error(p.tolist(), [-1] * len(p)))
+    close(wvjax.error(p, weights), expected, rtol=500 * np.finfo(p.dtype).eps)
+
+
 @pytest.mark.parametrize("ties", ["split", "error"])
 def test_the_kernels_for_cpus_and_accelerators_match_fractions(ties):
     term = functools.partial(terms.weighted, ties=ties)

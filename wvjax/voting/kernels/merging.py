@@ -31,10 +31,19 @@ class _Column(NamedTuple):
     """A quantity of each outcome: how to join two experts' values, and its value for none."""
 
     join: Callable[[Any, Any], Array]
-    empty: int
+    empty: Callable[[Any], float]
 
 
-_SUM, _PRODUCT = _Column(add, 0), _Column(mul, 1)
+def _whole_mass(dtype: Any) -> float:
+    """What a half's masses add up to: a power of two, as large as a product of two can bear.
+
+    XLA flushes a number below the smallest float to 0. Were the whole 1, that would strike the
+    products that a sweep compares and adds while the error is still 2ⁿ times as large.
+    """
+    return float(2.0 ** (np.finfo(dtype).maxexp // 2 - 2))
+
+
+_SUM, _PRODUCT = _Column(add, lambda _: 0), _Column(mul, _whole_mass)
 
 
 class _Table(NamedTuple):
@@ -124,7 +133,8 @@ def _each_row(
     def one_row(row: Array, state: tuple[Array, Any]) -> tuple[Array, Any]:
         experts = lax.concatenate([lax.expand_dims(read(x, row), [1]) for x in values], 1)
         tables = _sorted(columns, experts, state[1])
-        return written(state[0], row, sweep(_Table(tables[0], 2 ** (n // 2)), row)), tables
+        error = sweep(_Table(tables[0], 2 ** (n // 2)), row)
+        return written(state[0], row, mul(error, np.array(_whole_mass(dtype) ** -2, dtype))), tables
 
     def unless_known(row: Array, state: tuple[Array, Any]) -> tuple[Array, Any]:
         # A loop of one turn or none, since a conditional would copy the tables.
@@ -163,7 +173,8 @@ def _sorted(
     first = _table(columns, tables[half % 2])
     for side in _HALVES:
         for column, (_, empty) in enumerate(columns):
-            first = first.with_entry(side, column, ZERO, np.array(empty, experts.dtype))
+            entry = np.array(empty(experts.dtype), experts.dtype)
+            first = first.with_entry(side, column, ZERO, entry)
     start = (tables[0], first.entries) if half % 2 else (first.entries, tables[1])
     return repeat(np.uint32((half + 1) // 2), merge_twice, start)
 
