@@ -60,6 +60,10 @@ def test_gap_matches_fractions(p, ties):
     close(wvjax.gap(p, ties=ties), float(oracle.gap(p, ties)))
 
 
+def test_equal_experts_have_no_gap_at_all():
+    assert not wvjax.gap(np.linspace(0.51, 0.99, 49)[:, None].repeat(8, axis=1)).any()
+
+
 @pytest.mark.parametrize("n", [11, 16, 20])
 def test_large_committees_match_fractions(n):
     # Odds that are powers of two make the optimal weights whole multiples of log 2.
@@ -144,6 +148,9 @@ def test_log_error_and_its_gradient_survive_underflow(w):
             [1e-200, 1e-250, 1e-190, 1e-300, 1e-210],
             [0.1, 0.2, 0.3, 0.4, 0.45],
             [1e-200, 1e-150, 0.0, 1e-200, 1e-200],
+            [1e-100, 1e-300, 1e-100, 1e-300, 0.0],
+            [1e-200, 0.0, 1e-200, 1e-200, 1e-200],
+            [0.0, 1e-200, 1.0, 1e-200, 1e-200],
         ]
     )
     values, slopes = jax.vmap(jax.value_and_grad(lambda p: wvjax.log_error(p, w)))(p)

@@ -2,8 +2,9 @@
 
 import functools
 from collections.abc import Callable
-from typing import ParamSpec
+from typing import Any, ParamSpec
 
+import jax
 import jax.numpy as jnp
 import numpy as np
 from jax import Array, lax
@@ -199,18 +200,53 @@ def _log_error(p: Array, weights: Array | None, tolerance: Array | None, *, ties
     limits = np.finfo(p.dtype)
     tiny = value < float(limits.tiny) / float(limits.eps) * 2.0 ** p.shape[-1]
     rule, width, overruling = _rule(p, weights, tolerance, ties)
+    scaled = row_by_row(functools.partial(sorted_halves.log_weighted_error, ties=ties))
     if overruling is not None:
         tiny &= ~jnp.isinf(overruling).any(axis=-1)
-    scaled = row_by_row(functools.partial(sorted_halves.log_weighted_error, ties=ties))
+        # Optimal weights need no such care: with a certain expert their vote is never wrong.
+        scaled = _with_slopes_of_certain(scaled)
     rescued = lax.cond(anywhere(tiny), scaled, lambda *_: jnp.zeros_like(value), p, rule, width)
     return where(tiny, rescued, safe_log(where(tiny, 1, value)))
+
+
+def _with_slopes_of_certain(log_error: Callable[..., Array]) -> Callable[..., Array]:
+    """`log_error(p, *rule)`, whose slope at a competence of 0 or 1 comes from the other end.
+
+    That slope lies in outcomes of mass 0, which can be out of any range beside those that have
+    mass. But the error is linear in each competence, so a secant gives it exactly.
+    """
+    value_of = jax.custom_jvp(lambda p, *rule: log_error(p, *rule))
+
+    @value_of.defjvp
+    def _(primals: tuple[Any, ...], tangents: tuple[Any, ...]) -> tuple[Array, Array]:
+        (p, *rule), step = primals, tangents[0]
+        certain = (p == 0) | (p == 1)
+        value, change = jax.jvp(lambda p: log_error(p, *rule), (p,), (where(certain, 0, step),))
+        # An infinite slope would turn a step of 0 into NaN.
+        steepest = float(np.log(np.finfo(p.dtype).max / 2))
+
+        def slope(expert: Array) -> Array:
+            wanted = certain[:, expert] & jnp.isfinite(value)
+            other_end = (p < 0.5).astype(p.dtype)
+            moved = where(np.arange(p.shape[1])[None] == expert, other_end, p)
+            there = lax.cond(anywhere(wanted), log_error, lambda *_: value, moved, *rule)
+            rise = jnp.expm1(jnp.minimum(where(wanted, there - value, 0), steepest))
+            return lax.div(rise, (other_end - p)[:, expert])
+
+        return value, change + (lax.map(slope, np.arange(p.shape[1])).T * step).sum(axis=-1)
+
+    return lambda p, *rule: value_of(p, *lax.stop_gradient(rule))
 
 
 def _gap(p: Array, linear: Array, tolerance: Array | None, *, ties: Ties) -> Array:
     if exact.value:
         return _error(p, linear, tolerance, ties=ties) - _error(p, None, tolerance, ties=ties)
-    first, second = (_rule(p, weights, tolerance, ties)[:2] for weights in (linear, None))
-    return choice.excess_error(ties)(p, *first, *second)
+    first = _rule(p, linear, tolerance, ties)[:2]
+    if ties == "split":
+        # Rounding must not break a tie that both rules have, or the gap would be noise and not 0.
+        tolerance = jnp.full(len(p), p.shape[-1] * np.finfo(p.dtype).eps / 4, p.dtype)
+    optimal, uncertain = finite_log_odds(p)
+    return choice.excess_error(ties)(p, *first, optimal, tie_width(uncertain, tolerance))
 
 
 def _rule(
