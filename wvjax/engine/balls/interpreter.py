@@ -123,18 +123,15 @@ class BallWalk(Walk):
 
     def apply(self, equation: JaxprEqn, inputs: list[Any]) -> Sequence[Any]:
         name = equation.primitive.name
-        avals: list[Any] = [out.aval for out in equation.outvars]
+        self._budget.spend(_operations(equation))
         if name in layout.RULES:
-            self._budget.spend(_EQUATION_COST + sum(aval.size for aval in avals) / 16)
             outputs = layout.RULES[name](*inputs, **equation.params)
         else:
-            size = max((x.size for x in (*inputs, *avals)), default=0)
-            self._budget.spend(_EQUATION_COST + size * _COSTS.get(name, 1))
             rule: Callable[..., Any] = _RULES.get(name, BallWalk._elementwise)
             outputs = rule(self, equation, *inputs)
         if not equation.primitive.multiple_results:
-            outputs = [outputs]
-        return [_stored(output, aval) for output, aval in zip(outputs, avals, strict=True)]
+            return [_stored(outputs, equation.outvars[0].aval)]
+        return [_stored(x, out.aval) for x, out in zip(outputs, equation.outvars, strict=True)]
 
     def combiner(self, equation: JaxprEqn, name: str) -> Any:
         return elementwise(kind_of(getattr(equation.outvars[0].aval, "dtype", None)), name)
@@ -257,15 +254,29 @@ def _executable(jaxpr: Any) -> Any:
     return compile_for(cost_of(jaxpr.jaxpr).operations, jaxpr_as_fun(jaxpr), *shapes)
 
 
-def _kinds(equation: JaxprEqn) -> list[str]:
-    return [kind_of(getattr(atom.aval, "dtype", None)) for atom in equation.invars]
+# A loop, and each further point, meets the same equations again.
+@functools.lru_cache(maxsize=2**13)
+def _operations(equation: JaxprEqn) -> float:
+    avals: list[Any] = [atom.aval for atom in (*equation.outvars, *equation.invars)]
+    sizes: list[int] = [aval.size for aval in avals]
+    if equation.primitive.name in layout.RULES:
+        return _EQUATION_COST + sum(sizes[: len(equation.outvars)]) / 16
+    return _EQUATION_COST + max(sizes, default=0) * _COSTS.get(equation.primitive.name, 1)
+
+
+@functools.lru_cache(maxsize=2**13)
+def _kinds(equation: JaxprEqn) -> tuple[str, ...]:
+    return tuple(kind_of(getattr(atom.aval, "dtype", None)) for atom in equation.invars)
 
 
 def _stored(output: Any, aval: Any) -> np.ndarray:
+    held = held_as(aval.dtype)
+    if type(output) is np.ndarray and output.dtype == held and output.shape == aval.shape:
+        return output
     if kind_of(aval.dtype) == WHOLE and getattr(output, "dtype", object) != aval.dtype:
         output = np.asarray(output, object)
     try:
-        array = np.asarray(output, held_as(aval.dtype))
+        array = np.asarray(output, held)
     except OverflowError:
         raise UndecidableError(OVERFLOW) from None
     if array.size == 0:

@@ -15,8 +15,9 @@ from wvjax.engine.jaxprs.kinds import REAL, TRUTH, WHOLE, kind_of
 from wvjax.engine.jaxprs.walk import UndecidableError
 
 
+@functools.cache
 def held_as(dtype: Any) -> Any:
-    return {REAL: object, WHOLE: dtype, TRUTH: np.int8}[kind_of(dtype)]
+    return np.dtype({REAL: object, WHOLE: dtype, TRUTH: np.int8}[kind_of(dtype)])
 
 
 def _each(function: Callable[..., Any], arity: int = 2) -> Any:
@@ -139,10 +140,10 @@ def either(kind: str, a: np.ndarray, b: np.ndarray) -> Any:
 
 
 def select(kind: str, condition: np.ndarray, no: np.ndarray, yes: np.ndarray) -> np.ndarray:
-    condition, no, yes = np.broadcast_arrays(condition, no, yes)
     result = np.where(condition == TRUE, yes, no)
     open_ = condition == MAYBE
     if open_.any():
+        open_, no, yes = np.broadcast_arrays(open_, no, yes)
         result[open_] = either(kind, no[open_], yes[open_])
     return result
 

@@ -103,16 +103,16 @@ def is_finite(x: Ball) -> int:
 
 
 def maximum(a: Ball, b: Ball) -> Ball:
+    if is_real(a) and is_real(b):
+        return a if b <= a else b if a <= b else a.max(b)
     if is_unknown(a) or is_unknown(b):
         return UNKNOWN
-    if at_most(b, a) == TRUE:
-        return a
-    if at_most(a, b) == TRUE:
-        return b
-    return a.max(b) if is_real(a) and is_real(b) else math.nan
+    return a if at_most(b, a) == TRUE else b if at_most(a, b) == TRUE else math.nan
 
 
 def minimum(a: Ball, b: Ball) -> Ball:
+    if is_real(a) and is_real(b):
+        return a if a <= b else b if b <= a else a.min(b)
     return -maximum(-a, -b)
 
 

@@ -15,6 +15,8 @@ _SCATTERING = 8
 _ITERATED = {"regularized_incomplete_beta": 4000, "igamma": 2000, "igammac": 2000, "lgamma": 40}
 # How many passes a `while` loop is taken to make.
 _PASSES = 16
+# A row of so many operations keeps a CPU busy alone, and a loop is quicker to trace than `vmap`.
+_HEAVY_ROW = 2**18
 # On a CPU, the older emitters compile faster, where a release of XLA still has them, and so does
 # a module that is not split for several threads.
 _LEAN = {"xla_cpu_use_fusion_emitters": False, "xla_cpu_parallel_codegen_split_count": 1}
@@ -27,7 +29,7 @@ _FOR_SHORT_ROWS = {
 # takes twice as long as none and runs in a third of the time, and XLA's default gains a bit more.
 _EFFORTS: dict[float, dict[str, Any]] = {
     2e8: {**_LEAN, "xla_backend_optimization_level": 0},
-    1e10: {**_LEAN, "xla_backend_optimization_level": 1, "xla_llvm_disable_expensive_passes": True},
+    5e10: {**_LEAN, "xla_backend_optimization_level": 1, "xla_llvm_disable_expensive_passes": True},
 }
 
 
@@ -88,6 +90,8 @@ def over_rows(function: Callable[[Any], Any], jaxpr: Jaxpr) -> Callable[[Any], A
     """`function`, whose work is mostly this jaxpr, mapped over the first axis of one array."""
     # Under vmap a convolution has a group for each row, and XLA's CPU takes the square of that.
     if any(x.primitive.name == "conv_general_dilated" for x in equations_in(jaxpr)):
+        return functools.partial(jax.lax.map, function)
+    if jax.default_backend() == "cpu" and cost_of(jaxpr).operations > _HEAVY_ROW:
         return functools.partial(jax.lax.map, function)
     return jax.vmap(function)
 

@@ -14,7 +14,7 @@ from wvjax.engine.jaxprs.accepted import objection_to
 from wvjax.engine.jaxprs.expansions import expansion_of
 
 # Primitives that only call the jaxpr in one of their parameters.
-_CALLS = {
+CALLS = {
     "jit": "jaxpr",
     "closed_call": "call_jaxpr",
     "eval_jaxpr": "call_jaxpr",
@@ -140,7 +140,7 @@ def _callee_of(equation: JaxprEqn) -> Any:
     if objection := objection_to(equation):
         raise UndecidableError(objection)
     name = equation.primitive.name
-    return equation.params[_CALLS[name]] if name in _CALLS else expansion_of(equation)
+    return equation.params[CALLS[name]] if name in CALLS else expansion_of(equation)
 
 
 def _count_with_extra_axis(outer: Sequence[Any], inner: Sequence[Any]) -> int:

@@ -5,11 +5,11 @@ from typing import Any
 
 import jax
 import numpy as np
-from jax.extend.core import jaxpr_as_fun
 
 from wvjax.engine.claims.definition import Trace
 from wvjax.engine.claims.statements import Sides
 from wvjax.engine.jaxprs.compiling import compile_for, over_rows
+from wvjax.engine.jaxprs.flattening import flattened
 from wvjax.engine.verify.scores import Score, score
 
 WORST = 64
@@ -37,7 +37,7 @@ class Scorer:
         numbers = self.chunk * sum(aval.size for aval in avals)
         self._scored_together = self.chunk * max(1, _SCORED_NUMBERS // numbers)
         rows = jax.ShapeDtypeStruct((self.chunk, *avals[0].shape), np.float64)
-        on_rows = over_rows(jaxpr_as_fun(trace.jaxpr), trace.jaxpr.jaxpr)
+        on_rows = over_rows(flattened(trace.jaxpr), trace.jaxpr.jaxpr)
         work = max(operations, _LEAST_OPERATIONS) * count
         self._executable = compile_for(work, on_rows, rows, short_rows=largest_array <= _SHORT_ROW)
 
