@@ -89,13 +89,11 @@ class Case:
 
     def inside(self, rows: Any, xp: Any = np) -> Any:
         """Rows moved into the domain, exactly. Those in it already stay where they are."""
-        lo, hi = (np.broadcast_to(end, rows.shape) for end in self.ends)
-        # JAX's `clip` would halve the slope at an end.
-        rows = (
-            rows.clip(lo, hi)
-            if xp is np
-            else xp.where(rows < lo, lo, xp.where(rows > hi, hi, rows))
-        )
+        if xp is np:
+            rows = rows.clip(*self.ends)
+        else:  # JAX's `clip` would halve the slope at an end.
+            lo, hi = (np.broadcast_to(end, rows.shape) for end in self.ends)
+            rows = xp.where(rows < lo, lo, xp.where(rows > hi, hi, rows))
         if self.is_box:
             return rows
         columns = [v.arranged(rows[..., v.columns], xp) for v in self.variables]

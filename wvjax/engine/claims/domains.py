@@ -1,5 +1,6 @@
 """The sets over which a claim's variables range."""
 
+import functools
 import math
 import numbers
 import sys
@@ -76,7 +77,7 @@ class Real:
     def is_bounded(self) -> bool:
         return -math.inf < self.lo and self.hi < math.inf
 
-    @property
+    @functools.cached_property
     def ends(self) -> tuple[float, float]:
         """The least and greatest floats that are tried: finite, and surely inside the domain."""
         return (

@@ -32,7 +32,8 @@ def sample(case: Case, count: int, seed: list[int]) -> Iterator[np.ndarray]:
     spread_far = sobol.blocks(case.dimension, max(1, sizes[0] // 32), rng)
     sieve = _Sieve(count, case.dimension, rng)
     for number, size in enumerate(sizes):
-        block = np.empty((size, case.dimension))
+        # Rows are short, so NumPy is far quicker down the columns.
+        block = np.empty((size, case.dimension), order="F")
         unit = next(spread)[: size // 2]
         for variable in case.variables:
             block[:, variable.columns] = _entries(variable, unit[:, variable.columns], rng)
@@ -46,7 +47,7 @@ def sample(case: Case, count: int, seed: list[int]) -> Iterator[np.ndarray]:
         special = np.s_[::2] if _has_free_real(case) else np.s_[:]
         keep = np.ones(size, bool)
         keep[special] = sieve.unseen(block[special])
-        yield block[keep]
+        yield block.take(np.flatnonzero(keep), axis=0)
 
 
 def is_listed(case: Case, count: int) -> bool:
@@ -101,7 +102,7 @@ def _has_free_real(case: Case) -> bool:
 def _entries(variable: Variable, unit: np.ndarray, rng: np.random.Generator) -> np.ndarray:
     """One variable's columns of a block, whose odd rows come from the quasi-random `unit`."""
     size, length = 2 * len(unit), unit.shape[1]
-    entries, near = np.empty((size, length)), _near_part(variable.element)
+    entries, near = np.empty((size, length), order="F"), _near_part(variable.element)
     entries[1::2] = variable.element.from_unit(unit)
     entries[0::4] = _at_edges(variable.element, (size // 4, length), rng)
     entries[2::8] = _on_coarse_grids(near, (size // 8, length), rng)
