@@ -297,14 +297,13 @@ def _check_option(name: str, value: Any, hint: Any) -> None:
 def _valid(array: Array, allowed: Range) -> Array:
     if jnp.issubdtype(array.dtype, jnp.integer):
         array = array.astype(int)  # A narrower type would wrap the range's ends around.
-    inside: Array = allowed.admits(array)
-    if not allowed.per_expert:
-        return inside
-    if exact.value or array.shape[-1] > 10:
-        return inside.all(axis=-1)
+    if not allowed.per_expert or exact.value or array.shape[-1] > 10:
+        inside: Array = allowed.admits(array)
+        return inside.all(axis=-1) if allowed.per_expert else inside
     # Unrolled, the check fuses with the kernel; a reduction over a short axis would outlast it.
-    columns = lax.split(inside, [1] * array.shape[-1], array.ndim - 1)
-    return lax.squeeze(functools.reduce(lax.bitwise_and, columns), [-1])
+    columns = (lax.index_in_dim(array, i, -1, keepdims=False) for i in range(array.shape[-1]))
+    everywhere: Array = functools.reduce(lax.bitwise_and, map(allowed.admits, columns))
+    return everywhere
 
 
 def _as_input(array: Array, allowed: Range, valid: Array | None) -> Array:
