@@ -57,7 +57,7 @@ def test_examples_print_what_they_show(path, text):
 
 @holding("\n$ wvjax ", PAGES)
 def test_transcripts(text, capsys):
-    for command, shown in re.findall(r"\n\$ wvjax (.*?)\n(.*?)```", text, re.DOTALL):
+    for command, shown in re.findall(r"\n\$ wvjax (.*?)\n(.*?)(?=```|\n\$ )", text, re.DOTALL):
         assert main(shlex.split(command)) == 0
         printed = capsys.readouterr().out
         assert doctest.OutputChecker().check_output(shown, printed, FLAGS), printed
