@@ -11,8 +11,8 @@ import numpy as np
 import wvjax
 from benchmarks import harness
 from benchmarks.harness import Target
+from wvjax.machine import cores
 from wvjax.sweeps.core.running import Sweep
-from wvjax.sweeps.core.threads import cores
 from wvjax.sweeps.families import RandomCommittees
 from wvjax.sweeps.interface import plan
 
@@ -38,6 +38,18 @@ def swept(axes, reduce=None, folders=None):
     return lambda: sweep.run(next(folders) if folders else None, progress=False).attrs["points"]
 
 
+def plain_write(folders):
+    """As many bytes as the random committees and their errors take, with no work on them."""
+    column = np.random.default_rng(0).bytes(8 * POINTS)
+
+    def write():
+        folder = next(folders)
+        folder.mkdir()
+        return [(folder / str(i)).write_bytes(column) for i in range(N + 1)]
+
+    return write
+
+
 def rates():
     with tempfile.TemporaryDirectory() as root:
         folders = (Path(root, str(i)) for i in itertools.count())
@@ -45,7 +57,9 @@ def rates():
         for name, axes in GRIDS.items():
             contenders[name, "reduced"] = swept(axes, reduce=["min", "max", "mean"])
             contenders[name, "stored"] = swept(axes, folders=folders)
+        contenders["write"] = plain_write(folders)
         times = harness.interleaved(contenders, rounds=3)
+    writing = times.pop("write")
     kernel = min(times.pop(batch) for batch in BATCHES)
     for (name, kind), seconds in times.items():
         yield Target(
@@ -54,6 +68,11 @@ def rates():
             at_least={"reduced": 0.7, "stored": 0.4}[kind],
             detail=f"{POINTS / seconds:.2g} against {POINTS / kernel:.2g} points/s",
         )
+    yield Target(
+        "random committees, stored: time over a plain write of as many bytes",
+        times["random", "stored"] / writing,
+        detail=f"{times['random', 'stored']:.2f} s against {writing:.2f} s",
+    )
 
 
 def busy_cores():

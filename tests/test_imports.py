@@ -19,13 +19,13 @@ SOURCES = {
     for path in sorted(ROOT.rglob("*.py"))
 }
 
-_BASE = {"numerics", "precision", "text", "progress"}
+_BASE = {"numerics", "precision", "text", "progress", "machine"}
 _FORMULAS = _BASE | {"voting", "bounds", "pacbayes"}
 _SUBJECTS = {"catalogue", "conjecture", "sweeps", "figures", "tables"}
 MAY_IMPORT = {
     **{layer: set() for layer in _BASE},
     "engine": _BASE,
-    "voting": {"numerics"},
+    "voting": {"numerics", "machine"},
     "bounds": {"numerics", "voting"},
     "pacbayes": {"numerics", "voting"},
     **dict.fromkeys(_SUBJECTS, _FORMULAS | {"engine"}),

@@ -42,7 +42,7 @@ def worker_first(monkeypatch):
         return results(jobs)
 
     monkeypatch.setattr(workers._Jobs, "results", after_the_worker)
-    monkeypatch.setattr(workers, "_cores", lambda: 2)
+    monkeypatch.setattr(workers, "cores", lambda: 2)
     monkeypatch.setattr(workers, "_CLAIMS_PER_PROCESS", 1)
     monkeypatch.setattr(workers.jax, "default_backend", lambda: "cpu")
     monkeypatch.setenv("JAX_PLATFORMS", "cpu")

@@ -24,6 +24,7 @@ from wvjax.checking.claim_files import FILE_OF, claims_in
 from wvjax.engine.claims.definition import Claim
 from wvjax.engine.verify.results import Result
 from wvjax.engine.verify.verification import in_turn
+from wvjax.machine import cores
 
 # A worker takes seconds to start, and about a gigabyte.
 _CLAIMS_PER_PROCESS = 3
@@ -46,7 +47,7 @@ def side_by_side(
         for claim in claims
         if claim in FILE_OF or _is_catalogued(claim)
     }
-    processes = min(_cores(), _MOST_PROCESSES, len(addresses) // _CLAIMS_PER_PROCESS)
+    processes = min(cores(), _MOST_PROCESSES, len(addresses) // _CLAIMS_PER_PROCESS)
     # Several processes would fight over an accelerator's memory.
     if processes < 2 or jax.default_backend() != "cpu":
         yield from in_turn(claims, seed, effort)
@@ -175,8 +176,3 @@ def _worker() -> Iterator[subprocess.Popen[bytes]]:
             yield process
         finally:
             process.kill()
-
-
-def _cores() -> int:
-    affinity = getattr(os, "sched_getaffinity", None)
-    return len(affinity(0)) if affinity else os.cpu_count() or 1

@@ -1,7 +1,6 @@
 """A large concrete batch on every core. XLA runs a loop on one, so each core gets its own call."""
 
 import math
-import os
 from collections.abc import Callable
 from concurrent.futures import ThreadPoolExecutor
 from typing import Any
@@ -10,6 +9,7 @@ import jax
 import numpy as np
 from jax import Array
 
+from wvjax.machine import cores
 from wvjax.numerics import exact
 from wvjax.voting.kernels import choice
 
@@ -23,15 +23,15 @@ def on_every_core(compiled: Callable[[Arrays], Array], arrays: Arrays, options: 
     batch = np.broadcast_shapes(*(x.shape[: x.ndim - len(tails[k])] for k, x in arrays.items()))
     size = math.prod(batch)
     optimal = "weights" not in arrays and options["ties"] == "split"
-    shares = choice.useful_shares(size, n, optimal=optimal)
-    if shares < 2 or _cores() < 2 or exact.value or not _on_first_cpu(arrays):
+    shares = choice.useful_shares(size, arrays["p"], optimal=optimal)
+    if shares < 2 or cores() < 2 or exact.value or not _on_first_cpu(arrays):
         return compiled(arrays)
 
     rows = {
         name: np.broadcast_to(x, batch + tails[name]).reshape(size, *tails[name])
         for name, x in arrays.items()
     }
-    length = -(-size // min(shares, _cores()))
+    length = -(-size // min(shares, cores()))
     # The last share overlaps the one before, so that all have one shape and one compilation.
     starts = [min(start, size - length) for start in range(0, size, length)]
     is_64_bit = jax.dtypes.canonicalize_dtype(float) == np.float64
@@ -46,10 +46,6 @@ def on_every_core(compiled: Callable[[Arrays], Array], arrays: Arrays, options: 
         list(pool.map(fill, starts))
     whole: Array = jax.device_put(results.reshape(batch))
     return whole
-
-
-def _cores() -> int:
-    return len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
 
 
 def _on_first_cpu(arrays: Arrays) -> bool:

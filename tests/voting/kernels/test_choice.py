@@ -37,7 +37,8 @@ def test_optimal_errors_of_batches_of_every_size(batch, n):
 
 
 @pytest.mark.parametrize(
-    ("batch", "n", "ties"), [(601, 9, "error"), (1401, 11, "split"), (701, 16, "split")]
+    ("batch", "n", "ties"),
+    [(601, 9, "error"), (1401, 11, "split"), (701, 15, "error"), (701, 16, "split")],
 )
 def test_weighted_errors_of_batches_that_tie_in_some_rows(batch, n, ties):
     p, rows = awkward_committees(batch, n)
@@ -50,6 +51,17 @@ def test_weighted_errors_of_batches_that_tie_in_some_rows(batch, n, ties):
         margins = functools.reduce(np.add.outer, ([w, -w] for w in weights[row])).ravel()
         tied = float(oracle.TIE_COST[ties]) * masses[margins == 0].sum()
         close(errors[row], masses[margins < 0].sum() + tied)
+
+
+def test_a_large_batch_in_float32_agrees_with_all_outcomes():
+    p, rows = awkward_committees(401, 17)
+    p, weights = np.float32(p), np.random.default_rng(0).integers(-9, 10, p.shape)
+    errors = np.asarray(wvjax.error(p, np.float32(weights)))
+    assert errors.dtype == np.float32
+    for row in rows:
+        masses = functools.reduce(np.kron, ([x, 1 - x] for x in np.float64(p[row])))
+        margins = functools.reduce(np.add.outer, ([w, -w] for w in weights[row])).ravel()
+        assert_allclose(errors[row], masses @ (1 - np.sign(margins)) / 2, rtol=1e-5)
 
 
 def test_under_vmap_the_whole_batch_chooses_the_kernel():
@@ -94,7 +106,7 @@ print(*jax.jit(jax.shard_map(wvjax.error, mesh=mesh, in_specs=rows, out_specs=ro
 
 
 def test_a_large_concrete_batch_is_shared_among_the_cores(monkeypatch):
-    monkeypatch.setattr(cores, "_cores", lambda: 3)
+    monkeypatch.setattr(cores, "cores", lambda: 3)
     p, calls = np.random.default_rng(0).random((2, 11, 32)), []
 
     def first_competence(arrays):

@@ -17,12 +17,12 @@ from jax import Array, lax
 from jax.extend.core import Literal
 
 from wvjax.engine.jaxprs.compiling import equations_in
+from wvjax.machine import physical_memory
 from wvjax.numerics.arguments import check_whole
 from wvjax.sweeps.core.axes import MAX_COUNT, Static
 from wvjax.sweeps.core.evaluators import CHUNK_ENTRIES, Evaluator, default_chunk_size
 from wvjax.sweeps.core.grids import Grid, Tiling, tile
 from wvjax.sweeps.core.reductions import Reduction, Summary
-from wvjax.sweeps.core.threads import physical_memory
 
 
 @dataclass(frozen=True)

@@ -7,10 +7,11 @@ from typing import Any
 
 import numpy as np
 
+from wvjax.machine import cores
 from wvjax.sweeps.core.axes import Axis, Listed, Static
 from wvjax.sweeps.core.jobs import Job
 from wvjax.sweeps.core.reductions import EXTREMES, NOWHERE, Summary
-from wvjax.sweeps.core.threads import cores, in_threads
+from wvjax.sweeps.core.threads import in_threads
 
 # Entries of a coordinate that are made, and stored, in one piece. Larger ones overflow a cache.
 _COORDINATE_PIECE = 2**19

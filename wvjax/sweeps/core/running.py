@@ -7,12 +7,12 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
+from wvjax.machine import physical_memory
 from wvjax.progress import progress_bar
 from wvjax.sweeps.core import origin, store, workers
 from wvjax.sweeps.core.checkpoint import Checkpoint
 from wvjax.sweeps.core.jobs import Job, Runner
 from wvjax.sweeps.core.layout import Layout
-from wvjax.sweeps.core.threads import physical_memory
 
 if TYPE_CHECKING:
     import xarray

@@ -11,10 +11,11 @@ from typing import Any
 import jax
 import jaxlib.version
 
+from wvjax.machine import cores
 from wvjax.sweeps.core.jobs import Runner
 from wvjax.sweeps.core.origin import MUST_MATCH, versions
 from wvjax.sweeps.core.reductions import Summary
-from wvjax.sweeps.core.threads import cores, in_order, in_threads
+from wvjax.sweeps.core.threads import in_order, in_threads
 
 Results = Generator[dict[str, Summary], None, None]
 

@@ -19,10 +19,11 @@ from wvjax.voting.ties import Ties, finite_log_odds
 # Up to this size an unrolled kernel is both the quickest to run and as quick to compile as any.
 _TINY = 6
 # Up to these sizes a large batch is quickest from all pairs of half-outcomes: for optimal weights
-# with ties split, and for other rules.
-_MAX_QUARTER_CUBE, _MAX_WEIGHTED_CUBE = 19, 12
+# with ties split, and for other rules. Twice as many float32 fit a vector, but not the network's.
+_MAX_QUARTER_CUBE = 19
+_MAX_WEIGHTED_CUBE = {"float64": 15, "float32": 17}
 # At these sizes a sorting network beats merging. Past them its tables leave the cache.
-_BY_NETWORK = range(13, 27)
+_BY_NETWORK = range(16, 27)
 # Up to this size a gradient is cheaper from all pairs than from sorted halves.
 _MAX_PLAIN_SLOPES = 14
 # Up to this size an accelerator visits all pairs. Past it, it sorts the halves.
@@ -45,7 +46,7 @@ def optimal_error() -> Callable[[Array], Array]:
 
     def on_cpu(p: Array) -> Array:
         n = p.shape[1]
-        if n <= _TINY or (n <= _MAX_QUARTER_CUBE and _steps(*p.shape) > _LITTLE_STEPS):
+        if n <= _TINY or (n <= _largest_cube(p, optimal=True) and _is_much_work(p)):
             return quarter_cube.optimal_error(p)
         if len(p) << n <= _LITTLE_OUTCOMES:
             return plain.antipodal_sum(terms.optimal, p, (), ())
@@ -74,7 +75,7 @@ def weighted_error(ties: Ties) -> Callable[[Array, Array, Array], Array]:
 
     def on_cpu(p: Array, weights: Array, width: Array) -> Array:
         n = p.shape[1]
-        if n <= _TINY or (n <= _MAX_WEIGHTED_CUBE and _steps(*p.shape) > _LITTLE_STEPS):
+        if n <= _TINY or (n <= _largest_cube(p, optimal=False) and _is_much_work(p)):
             return quarter_cube.weighted_error(p, weights, width, ties)
         if len(p) << n <= _LITTLE_OUTCOMES:
             return plain.antipodal_sum(term, p, (weights,), (width,))
@@ -122,13 +123,22 @@ def _steps(batch: int, n: int) -> int:
     return batch * 3 << (n + 1) // 2
 
 
+def _is_much_work(p: Array) -> bool:
+    return _steps(*p.shape) > _LITTLE_STEPS
+
+
+def _largest_cube(p: Array, *, optimal: bool) -> int:
+    return _MAX_QUARTER_CUBE if optimal else _MAX_WEIGHTED_CUBE[p.dtype.name]
+
+
 def _operations(n: int) -> int:
     return 4 << n if n <= _TINY else 300 << (n + 1) // 2
 
 
-def useful_shares(batch: int, n: int, *, optimal: bool) -> int:
+def useful_shares(batch: int, p: Array, *, optimal: bool) -> int:
     """The most shares into which it pays to cut a batch, so that each may run on its own core."""
-    if n <= (_MAX_QUARTER_CUBE if optimal else _MAX_WEIGHTED_CUBE):
+    n = p.shape[-1]
+    if n <= _largest_cube(p, optimal=optimal):
         return 1  # XLA spreads these kernels over the cores by itself.
     committees = 4 * COMMITTEES if n in _BY_NETWORK else 1
     shares = batch // max(committees, _LITTLE_STEPS // _steps(1, n) + 1)
@@ -138,7 +148,7 @@ def useful_shares(batch: int, n: int, *, optimal: bool) -> int:
 def _fills_lanes(p: Array) -> bool:
     """Whether to sort by a network, which takes many committees at once, and needs 64 bits."""
     batch, n = p.shape
-    enough = batch >= 4 * COMMITTEES and _steps(*p.shape) > _LITTLE_STEPS
+    enough = batch >= 4 * COMMITTEES and _is_much_work(p)
     return enough and n in _BY_NETWORK and jax.dtypes.canonicalize_dtype(float) == np.float64
 
 
