@@ -31,13 +31,23 @@ from wvjax import Real, claim
 def false(x):
     return x, 0.5
 """
+TRUE_CLAIMS = """
+from wvjax import Real, claim
+
+@claim(x=Real(0, 1), points=16, attacks=0)
+def true(x):
+    return x * x, x
+"""
 COMMANDS = (
     "assess votes.csv",
     "assess ensemble.npz",
     "certify claims.py",
     "certify gap --n 2 --tol 0.01",
     "certify --check gap_certificate_v1.json",
+    "decide rule_v1.json new.csv --decisions decided.csv",
     "error 0.9 0.8 2/3",
+    "prove true.py claims.py",
+    "prove --check proof_v1.json",
     "search gap --n 2",
     "verify claims.py",
     "verify claims.py --list",
@@ -67,7 +77,10 @@ def write_inputs():
     # With one example to a pair, only the quickest bounds are optimised.
     np.savez("ensemble.npz", predictions=votes[:, :1], labels=truth[:1])
     Path("claims.py").write_text(CLAIMS, "utf-8")
-    shutil.copy(DATA / "gap_certificate_v1.json", ".")
+    Path("true.py").write_text(TRUE_CLAIMS, "utf-8")
+    Path("new.csv").write_text("item,bo,cy\na,cat,cat\nb,dog,eel\nc,eel,dog\n", "ascii")
+    for stored in DATA.glob("*_v1.json"):
+        shutil.copy(stored, ".")
 
 
 def keys(value, above=""):
@@ -94,6 +107,8 @@ def records():
         "certify": wvjax.certify(false),
         "certify, several": wvjax.certify([false]),
         "certify_gap": wvjax.certify_gap(2, tol=0.01),
+        "prove": wvjax.prove(false),
+        "load_rule": wvjax.load_rule("rule_v1.json"),
         "search": wvjax.search(lambda x: x, line, starts=2, steps=2, points=4),
         "assess": wvjax.assess("votes.csv"),
         "assess, ensemble": wvjax.assess("ensemble.npz"),
@@ -137,9 +152,10 @@ def test_flags(name, promised):
     assert set(promised) <= set(flags(name))
 
 
-@released("json")
-def test_json_keys(name, promised, inputs):
-    assert set(promised) <= set(json_keys(name))
+@pytest.mark.parametrize("command", sorted({x for r in RELEASES.values() for x in r["json"]}))
+def test_json_keys(command, inputs):
+    promised = {key for offered in RELEASES.values() for key in offered["json"].get(command, ())}
+    assert promised <= set(json_keys(command))
 
 
 def test_records(inputs):
