@@ -1,10 +1,10 @@
 """The exact error of a weighted vote of independent experts, and the choice of its kernel."""
 
 import functools
+import math
 from collections.abc import Callable
-from typing import Any, ParamSpec
+from typing import ParamSpec
 
-import jax
 import jax.numpy as jnp
 import numpy as np
 from jax import Array, lax
@@ -22,7 +22,7 @@ from wvjax.numerics import (
 from wvjax.numerics.arguments import quantity_run_by
 from wvjax.voting.conventions import MAX_EXPERTS
 from wvjax.voting.cores import on_every_core
-from wvjax.voting.kernels import choice, enumeration, sorted_halves
+from wvjax.voting.kernels import choice, enumeration, logarithms, sorted_halves
 from wvjax.voting.kernels.batching import anywhere, per_committee, row_by_row
 from wvjax.voting.ties import Ties, TieTolerance, Weights, finite_log_odds, finite_part, tie_width
 
@@ -193,49 +193,19 @@ def _enclosed_log_error(
 def _log_error(p: Array, weights: Array | None, tolerance: Array | None, *, ties: Ties) -> Array:
     if exact.value and p.shape[-1] > _MAX_LISTED:
         return _enclosed_log_error(p, weights, tolerance, ties)
-    value = _error(p, weights, tolerance, ties=ties)
     if exact.value:
-        return safe_log(value)
+        return safe_log(_error(p, weights, tolerance, ties=ties))
+    value = logarithms.log_of(functools.partial(_error, ties=ties))(p, weights, tolerance)
     # Below this, masses that were flushed to zero could have mattered.
     limits = np.finfo(p.dtype)
-    tiny = value < float(limits.tiny) / float(limits.eps) * 2.0 ** p.shape[-1]
+    tiny = value < math.log(float(limits.tiny) / float(limits.eps) * 2.0 ** p.shape[-1])
     rule, width, overruling = _rule(p, weights, tolerance, ties)
-    scaled = row_by_row(functools.partial(sorted_halves.log_weighted_error, ties=ties))
     if overruling is not None:
         tiny &= ~jnp.isinf(overruling).any(axis=-1)
-        # Optimal weights need no such care: with a certain expert their vote is never wrong.
-        scaled = _with_slopes_of_certain(scaled)
+    kernel = row_by_row(functools.partial(sorted_halves.log_weighted_error, ties=ties))
+    scaled = logarithms.by_secants(kernel, optimal=weights is None)
     rescued = lax.cond(anywhere(tiny), scaled, lambda *_: jnp.zeros_like(value), p, rule, width)
-    return where(tiny, rescued, safe_log(where(tiny, 1, value)))
-
-
-def _with_slopes_of_certain(log_error: Callable[..., Array]) -> Callable[..., Array]:
-    """`log_error(p, *rule)`, whose slope at a competence of 0 or 1 comes from the other end.
-
-    That slope lies in outcomes of mass 0, which can be out of any range beside those that have
-    mass. But the error is linear in each competence, so a secant gives it exactly.
-    """
-    value_of = jax.custom_jvp(lambda p, *rule: log_error(p, *rule))
-
-    @value_of.defjvp
-    def _(primals: tuple[Any, ...], tangents: tuple[Any, ...]) -> tuple[Array, Array]:
-        (p, *rule), step = primals, tangents[0]
-        certain = (p == 0) | (p == 1)
-        value, change = jax.jvp(lambda p: log_error(p, *rule), (p,), (where(certain, 0, step),))
-        # An infinite slope would turn a step of 0 into NaN.
-        steepest = float(np.log(np.finfo(p.dtype).max / 2))
-
-        def slope(expert: Array) -> Array:
-            wanted = certain[:, expert] & jnp.isfinite(value)
-            other_end = (p < 0.5).astype(p.dtype)
-            moved = where(np.arange(p.shape[1])[None] == expert, other_end, p)
-            there = lax.cond(anywhere(wanted), log_error, lambda *_: value, moved, *rule)
-            rise = jnp.expm1(jnp.minimum(where(wanted, there - value, 0), steepest))
-            return lax.div(rise, (other_end - p)[:, expert])
-
-        return value, change + (lax.map(slope, np.arange(p.shape[1])).T * step).sum(axis=-1)
-
-    return lambda p, *rule: value_of(p, *lax.stop_gradient(rule))
+    return where(tiny, rescued, value)
 
 
 def _gap(p: Array, linear: Array, tolerance: Array | None, *, ties: Ties) -> Array:

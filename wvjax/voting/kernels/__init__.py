@@ -8,4 +8,6 @@ which says when each of them is used:
     merging         any size on a CPU: a sweep along two halves, sorted by merging
     leads           large batches on a CPU: a pass over both halves, which `bitonic` sorts
     sorted_halves   gradients, errors that underflow, and large committees on accelerators
+
+`logarithms` gives the logarithm of any of them derivatives that stay in range.
 """

@@ -25,7 +25,7 @@ _SMALL_HALF = 11
 
 
 class Scaled(NamedTuple):
-    """mantissa × e^exponent. Only the mantissa has a slope, so a mass of 0 keeps its own."""
+    """mantissa × e^exponent. Only the mantissa has a slope, which a sum drops for a mass of 0."""
 
     mantissa: Array
     exponent: Array
@@ -58,7 +58,7 @@ def weighted_error(
 def log_weighted_error(
     p: Float[Array, " n"], weights: Float[Array, " n"], width: Array, ties: Ties
 ) -> Array:
-    """The logarithm of `weighted_error`, however small that is."""
+    """The log of `weighted_error`, however small. It has no slope at a competence of 0 or 1."""
     p, weights = _even_if_large(p, 0.5), _even_if_large(weights, 0)
     tables, losing, not_winning = _cuts(weights, width)
     chances = jnp.stack([p, 1 - p])
@@ -164,6 +164,5 @@ def _sum(terms: Scaled) -> Scaled:
 
 
 def _mantissa_at(terms: Scaled, exponent: Array) -> Array:
-    # Only a term that is 0 can lie above the exponent; the cap keeps 0 × ∞ out of its slope.
-    cap = 0.9 * float(np.log(np.finfo(exponent.dtype).max))
-    return terms.mantissa * jnp.exp(jnp.minimum(terms.exponent - exponent, cap))
+    # A term that is 0 can lie far above the exponent, and would put 0 × ∞ into the slopes.
+    return terms.mantissa * jnp.exp(where(terms.mantissa > 0, terms.exponent - exponent, -jnp.inf))
