@@ -64,6 +64,13 @@ def test_equal_experts_have_no_gap_at_all():
     assert not wvjax.gap(np.linspace(0.51, 0.99, 49)[:, None].repeat(8, axis=1)).any()
 
 
+def test_without_a_tolerance_nearly_equal_experts_have_no_gap():
+    # Two against two, both rules follow the best expert.
+    p = np.array([[x + 2.0**-53, x, x, x] for x in (0.6, 0.7, 0.8)])
+    assert [oracle.gap(row) for row in p.tolist()] == [0] * 3
+    assert not wvjax.gap(p, tie_tolerance=0).any()
+
+
 @pytest.mark.parametrize("n", [11, 16, 20])
 def test_large_committees_match_fractions(n):
     # Odds that are powers of two make the optimal weights whole multiples of log 2.

@@ -214,7 +214,9 @@ def _gap(p: Array, linear: Array, tolerance: Array | None, *, ties: Ties) -> Arr
     first = _rule(p, linear, tolerance, ties)[:2]
     if ties == "split":
         # Rounding must not break a tie that both rules have, or the gap would be noise and not 0.
-        tolerance = jnp.full(len(p), p.shape[-1] * np.finfo(p.dtype).eps / 4, p.dtype)
+        # But a tie that only the optimal rule had would put the gap below 0.
+        rounding = jnp.full(len(p), p.shape[-1] * np.finfo(p.dtype).eps / 4, p.dtype)
+        tolerance = rounding if tolerance is None else jnp.minimum(tolerance, rounding)
     optimal, uncertain = finite_log_odds(p)
     return choice.excess_error(ties)(p, *first, optimal, tie_width(uncertain, tolerance))
 
