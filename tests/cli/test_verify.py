@@ -56,6 +56,38 @@ def test_expected_verdicts_give_a_table_and_status_0(tmp_path, capsys):
     assert out.endswith("All as expected.\n")
 
 
+def test_a_witness_is_printed_whole_and_on_one_line(tmp_path, capsys):
+    name = "a_long_name" * 9
+    text = f"""
+import numpy as np
+from wvjax import Each, Integer, Vector, claim
+
+@claim(v=Vector(Integer(10**9, 10**9 + 1), 16), w=Each(np.array([1 + 2**-30])), points=16)
+def {name}(v, w):
+    return v[15] * w[0], 1
+"""
+    path = write(tmp_path, text)
+    headline, witness, *_ = run(capsys, path)[1].splitlines()
+    assert headline.split()[:3] == [name, "refuted", "!"]
+    assert headline.endswith(" points")
+    assert witness.count("100000000") == 16
+    assert f"w = ({1 + 2**-30})" in witness
+    assert main(["certify", str(path)]) == 1
+    assert capsys.readouterr().out.count("100000000") == 16
+
+
+def test_claims_of_one_name_are_told_apart(tmp_path, capsys, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    text = "import wvjax\n@wvjax.claim(n=wvjax.Integer(1, 2))\ndef small(n):\n    return n, {}\n"
+    (tmp_path / "false.py").write_text(text.format(1))
+    (tmp_path / "both.py").write_text(text.format(1) + text.format(2))
+    status, out, err = run(capsys, "both.py", "false.py")
+    assert status == 1
+    assert out.split()[:2] == ["both.py:small", "holds"]
+    assert out.endswith("Not as expected (!): false.py:small.\n")
+    assert err == "wvjax: both.py, line 3: small is replaced on line 7; to check both, rename one\n"
+
+
 def test_each_claim_gets_a_plot(tmp_path, capsys):
     path = write(tmp_path, CLAIMS.format(options=""))
     status, out, _ = run(capsys, path, "--json", "--plot", tmp_path / "tight.svg")

@@ -33,7 +33,7 @@ def certify(
     check: Path | None = None,
     json: output.JsonFlag = False,
 ) -> int:
-    """Prove a bound over a whole box, by branch and bound.
+    """Prove claims to a tolerance, by cutting each domain into boxes and bounding every box.
 
     The exit status is 0 if every verdict is the expected one, 1 if not, 2 for bad input, and 130
     after Ctrl-C.
@@ -42,7 +42,7 @@ def certify(
     ----------
     claims
         The word gap; or names from the catalogue, or Python files of your own claims. The default
-        is the catalogue's claims that are known to close.
+        is the catalogue's claims that it is known to certify.
     tol
         Prove lhs ≤ rhs + tol. The default is 1e-6.
     n

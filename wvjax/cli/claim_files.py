@@ -1,5 +1,7 @@
 """Turn the command line's claim names and Python files into claims."""
 
+import ast
+import sys
 from collections.abc import Sequence
 from pathlib import Path
 
@@ -18,7 +20,23 @@ def claims_named(targets: Sequence[str]) -> list[Claim]:
 def _claims_of(target: str) -> list[Claim]:
     path = Path(target)
     if path.suffix.lower() == ".py":
-        return claims_in(path)
+        claims = claims_in(path)
+        _warn_of_replaced(path, {claim.name for claim in claims})
+        return claims
     if path.exists() and target not in all_claims():
         raise ValueError(f"{target} is not a claim's name, and a file of claims must end in .py")
     return [find_claim(target)]
+
+
+def _warn_of_replaced(path: Path, names: set[str]) -> None:
+    """A copied claim that keeps its name hides the first, which may be the false one."""
+    lines: dict[str, int] = {}
+    for node in ast.parse(path.read_bytes()).body:
+        if isinstance(node, ast.FunctionDef) and node.decorator_list and node.name in names:
+            if node.name in lines:
+                print(
+                    f"wvjax: {path}, line {lines[node.name]}: {node.name} is replaced on line "
+                    f"{node.lineno}; to check both, rename one",
+                    file=sys.stderr,
+                )
+            lines[node.name] = node.lineno

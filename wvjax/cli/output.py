@@ -13,12 +13,14 @@ from rich.console import Console
 from rich.table import Column, Table
 from rich.text import Text
 
-from wvjax.engine.verdicts import Verdict, heading_of
+from wvjax.engine.verdicts import Verdict, describe, heading_of
 
 JsonFlag = Annotated[
     bool, Parameter(name="--json", help="Print the result as JSON.", show_default=False)
 ]
 
+WITNESS = "witness "
+_ROOM_BESIDE_NAMES = 45
 _VERDICT_STYLES = {
     **dict.fromkeys(("holds", "certified", "proved"), "green"),
     **dict.fromkeys(("refuted", "rejected"), "red"),
@@ -43,17 +45,32 @@ def table(*headers: str, numeric: tuple[str, ...] = ()) -> Table:
     )
 
 
+def leave_room(names: Sequence[str]) -> bool:
+    """Whether a table can keep these names unbroken. Rich drops a column that has no room."""
+    return console().width - max(map(len, names)) >= _ROOM_BESIDE_NAMES
+
+
 def verdict_table(results: Sequence[Verdict]) -> Table:
     """A row for each result."""
     unit = heading_of(results[0]).unit.capitalize()
     verdicts = table("Claim", "Verdict", unit, "Details", numeric=(unit,))
-    for column in verdicts.columns[:3]:
+    verdicts.columns[0].no_wrap = leave_room([heading_of(result).subject for result in results])
+    for column in verdicts.columns[1:3]:
         column.no_wrap = True
     for result in results:
         subject, examined, _ = heading_of(result)
         verdict = marked(result.verdict, as_expected=result.as_expected)
-        verdicts.add_row(subject, verdict, f"{examined:,}", "\n".join(result.details()))
+        verdicts.add_row(subject, verdict, f"{examined:,}", "\n".join(details_of(result)))
     return verdicts
+
+
+def details_of(result: Verdict) -> list[str]:
+    """The record's own lines, but with its witness in full, since a part of one refutes nothing."""
+    witness = result.to_dict().get("witness")
+    if not isinstance(witness, dict):
+        return result.details()
+    whole = WITNESS + describe(witness, exactly=True, entries=sys.maxsize)
+    return [whole if line.startswith(WITNESS) else line for line in result.details()]
 
 
 def marked(verdict: str, *, as_expected: bool) -> Text:

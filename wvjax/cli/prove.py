@@ -34,7 +34,7 @@ def prove(
     ----------
     claims
         The word gap, names from the catalogue, or Python files of your own claims. The default is
-        the gap, and the catalogue's claims that are known to close.
+        the gap, and the catalogue's claims that it is known to prove.
     seconds
         A time limit for each claim. It does not apply to the gap.
     out

@@ -2,7 +2,9 @@
 
 import time
 from pathlib import Path
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Annotated
+
+from cyclopts import Parameter
 
 from wvjax.cli import output
 
@@ -18,7 +20,7 @@ def sweep(
     *,
     out: Path | None = None,
     csv: Path | None = None,
-    dry_run: bool = False,
+    dry_run: Annotated[bool, Parameter(show_default=False)] = False,
     scheduler: str | None = None,
 ) -> int:
     """Evaluate a grid into a Zarr store. The same command resumes an unfinished one.

@@ -1,12 +1,14 @@
 """The lines that `wvjax verify` prints: one for each verdict as it comes, then a summary."""
 
 import collections
+import os
 from collections.abc import Sequence
 
 from rich.padding import Padding
 from rich.text import Text
 
 from wvjax.catalogue.registry import section_of
+from wvjax.checking.claim_files import FILE_OF
 from wvjax.cli import output
 from wvjax.engine.claims.definition import Claim
 from wvjax.engine.verify.results import Result
@@ -24,15 +26,21 @@ class Lines:
 
     def __init__(self, claims: Sequence[Claim]) -> None:
         self._console = output.console()
-        self._width = min(max(len(claim.name) for claim in claims), 40)
+        self._labels = _labels_of(claims)
+        self._width = min(max(map(len, self._labels.values())), 40)
+        self._claims = claims
 
     def tell(self, claim: Claim, result: Result) -> None:
-        self._headline(result)
-        self._indented(*result.details())
+        self._headline(claim, result)
+        self._details(result)
 
     def finish(self, results: Sequence[Result]) -> None:
         counts = collections.Counter(result.verdict for result in results)
-        surprises = [result.name for result in results if not result.as_expected]
+        surprises = [
+            self._labels[claim]
+            for claim, result in zip(self._claims, results, strict=True)
+            if not result.as_expected
+        ]
         self._console.print(
             f"\nholds: {counts['holds']}, refuted: {counts['refuted']}, "
             f"undecided: {counts['undecided']}, over {sum(r.points for r in results):,} points."
@@ -41,11 +49,20 @@ class Lines:
             f"Not as expected (!): {', '.join(surprises)}." if surprises else "All as expected."
         )
 
-    def _headline(self, result: Result, indent: str = "") -> None:
+    def _headline(self, claim: Claim, result: Result, indent: str = "") -> None:
         verdict = output.marked(result.verdict, as_expected=result.as_expected)
         verdict.align("left", len("undecided !"))
-        name = f"{indent}{result.name:<{self._width}}  "
-        self._console.print(Text.assemble(name, verdict, f"{result.points:>11,} points"))
+        name = f"{indent}{self._labels[claim]:<{self._width}}  "
+        line = Text.assemble(name, verdict, f"{result.points:>11,} points")
+        self._console.print(line, soft_wrap=True)
+
+    def _details(self, result: Result) -> None:
+        for line in output.details_of(result):
+            if line.startswith(output.WITNESS):
+                # A line break inside a number would be copied with it.
+                self._console.print(f"    {line}", soft_wrap=True)
+            else:
+                self._indented(line)
 
     def _indented(self, *lines: str) -> None:
         for line in lines:
@@ -57,7 +74,6 @@ class CatalogueLines(Lines):
 
     def __init__(self, claims: Sequence[Claim]) -> None:
         super().__init__(claims)
-        self._claims = {claim.name: claim for claim in claims}
         self._unprinted = collections.deque(claims)
         self._early: dict[Claim, Result] = {}
         self._source = self._section = ""
@@ -72,20 +88,33 @@ class CatalogueLines(Lines):
             if section != self._section:
                 self._console.print(Text(f"  {section}", "italic"))
             self._source, self._section = source, section
-            self._headline(self._early.pop(claim), "    ")
+            self._headline(claim, self._early.pop(claim), "    ")
 
     def finish(self, results: Sequence[Result]) -> None:
         for verdict, title in (("refuted", "Refuted, with witnesses"), ("undecided", "Undecided")):
-            failed = [result for result in results if result.verdict == verdict]
+            pairs = zip(self._claims, results, strict=True)
+            failed = [(claim, result) for claim, result in pairs if result.verdict == verdict]
             if failed:
                 self._console.print(Text(f"\n{title}", "bold"))
-            for result in failed:
+            for claim, result in failed:
                 self._console.print(f"  {result.name}")
-                self._indented(statement_of(self._claims[result.name]), *result.details())
+                self._indented(statement_of(claim))
+                self._details(result)
         super().finish(results)
         self._console.print(Text("\nTry next", "bold"))
         for command, purpose in _NEXT.items():
             self._console.print(f"  {command:<22}{purpose}")
+
+
+def _labels_of(claims: Sequence[Claim]) -> dict[Claim, str]:
+    """Each claim's name, after that of its file if another claim has the same name."""
+    uses = collections.Counter(claim.name for claim in claims)
+    return {
+        claim: f"{os.path.relpath(FILE_OF[claim])}:{claim.name}"
+        if uses[claim.name] > 1 and claim in FILE_OF
+        else claim.name
+        for claim in claims
+    }
 
 
 def statement_of(claim: Claim) -> str:

@@ -23,8 +23,9 @@ def verify(
     json: output.JsonFlag = False,
     list_only: Annotated[bool, Parameter(name="--list", show_default=False)] = False,
 ) -> int:
-    """Scan and attack claims, and confirm each violation in ball arithmetic.
+    """Look for a point where each claim fails, and prove that rounding is not the cause.
 
+    Finding none gives the verdict "holds", which is evidence and no proof.
     The exit status is 0 if every verdict is the expected one, 1 if not, and 2 for bad input.
 
     Parameters
@@ -34,7 +35,7 @@ def verify(
     seed
         The same seed repeats a run exactly.
     effort
-        Multiplies the points scanned and the shapes attacked.
+        Multiplies the work: 10 tries about ten times as many points.
     plot
         Draw where each claim is tight and where it fails, in this .png, .pdf or .svg file. With
         several claims, each one's name is added to the file's.
@@ -89,7 +90,8 @@ def _list(claims: list[Claim], *, json: bool) -> None:
         output.print_json([dict(zip(keys, row, strict=True)) for row in rows])
         return
     table = output.table("Claim", "Expected", "Statement")
-    table.columns[0].no_wrap = True
+    table.columns[0].no_wrap = output.leave_room([claim.name for claim in claims])
+    table.columns[1].no_wrap = True
     for row in rows:
         table.add_row(*row)
     output.console().print(table)
