@@ -17,11 +17,26 @@ PACKAGES = {
     wvjax.pacbayes: "Certificates for the weighted vote of an ensemble.",
     wvjax.numerics: "Tools for writing a bound of your own.",
 }
-INTRODUCTION = """# Reference
+IMPORTS = """import math
+from fractions import Fraction
 
-Every public name, from its docstring. `help(wvjax.error)` shows the same text. An example assumes
-`import wvjax`, and that the name itself has been imported. A competence is an expert's chance of
-being right; the [glossary](glossary.md) has the other terms.
+import jax
+import jax.numpy as jnp
+import numpy as np
+import wvjax
+from wvjax import *"""
+INTRODUCTION = f"""# Reference
+
+Every public name, from its docstring. `help(wvjax.error)` shows the same text. The examples assume
+these imports. Those of a subpackage also assume its names, as after `from wvjax.bounds import *`.
+
+```python
+{IMPORTS}
+```
+
+An expert's competence p is their chance of being right, q is 1 − p, and w is the optimal weight
+log(p/q). Φ is the [potential](#potential). A number such as (8) or Theorem 1 is that of Berend and
+Kontorovich (2015), "the paper". The [glossary](glossary.md) has the other terms.
 
 <!-- Written by make_reference.py. Change the docstring, and run that again. -->
 """
@@ -92,21 +107,29 @@ def methods(record):
             yield f"**`.{name}{call}`**\n\n{markdown(docstring)}"
 
 
+def docstring_of(value):
+    """An assessment's fields are listed here, since the summary that it extends is not public."""
+    docstring = inspect.getdoc(value)
+    for base in getattr(value, "__bases__", ()):
+        if base.__name__.endswith("Summary"):
+            (fields,) = (x for x in inspect.getdoc(base).split("\n\n") if SECTION.match(x))
+            docstring = docstring.replace(f"Its fields are those of `{base.__name__}`.", fields)
+    return docstring
+
+
 def entry(package, name):
     value, full_name = getattr(package, name), f"{package.__name__}.{name}"
     parts = [f"### {full_name.removeprefix('wvjax.')}"]
     if typing.get_origin(value) is typing.Annotated:
-        wanted = value.__metadata__[0].wanted
-        return [*parts, f"The annotation for an argument whose entries must each be {wanted}."]
+        allowed = value.__metadata__[0]
+        text = f"The annotation for an argument whose entries must each be {allowed.wanted}."
+        return [*parts, f"{text} Its last axis counts the experts." if allowed.per_expert else text]
     if not (inspect.isclass(value) or inspect.isfunction(value)):
         return [*parts, DESCRIBED[full_name]]
     if name not in RECORDS:
         call = "\n    ".join(textwrap.wrap(full_name + signature(value), 84))
         parts.append(f"```python\n{call}\n```")
-    parts.append(markdown(inspect.getdoc(value)))
-    # An assessment's fields are described in the summary that it extends.
-    summaries = [x for x in getattr(value, "__bases__", ()) if x.__name__.endswith("Summary")]
-    parts += [markdown(inspect.getdoc(summary)) for summary in summaries]
+    parts.append(markdown(docstring_of(value)))
     return [*parts, *methods(value)] if name in RECORDS else parts
 
 

@@ -31,7 +31,7 @@ def verify(
     effort: float = 1,
     progress: bool = True,
 ) -> Result | Verdicts[Result]:
-    """Scan and attack claims, and confirm each violation in ball arithmetic.
+    """Look for a point where each claim fails, and prove each failure in ball arithmetic.
 
     Args:
         claims: A claim or a name in the catalogue, which gives one result; or several, which give

@@ -33,7 +33,9 @@ _RECOMMENDED = "cctnd"
 
 @dataclass(frozen=True, eq=False, repr=False)
 class EnsembleAssessment(EnsembleSummary, Reported):
-    """An `EnsembleSummary` that displays as its report, and decides new examples.
+    """An ensemble's certificates, from `wvjax.assess`. It displays as the report.
+
+    Its fields are those of `EnsembleSummary`.
 
     >>> import numpy as np, wvjax
     >>> np.savez("forest.npz", predictions=[["cat"], ["cat"], ["dog"]], labels=["cat"])
