@@ -57,12 +57,12 @@ SECTION = re.compile(r"(Args|Returns|Attributes|Raises):\n")
 
 
 def signature(value):
-    """The parameters and their defaults, without annotations."""
+    """The parameters that a user may give, and their defaults, without annotations."""
     found = inspect.signature(value)
     parameters = [
         parameter.replace(annotation=parameter.empty)
         for name, parameter in found.parameters.items()
-        if name != "self" and not name.startswith("_")
+        if name != "self" and not name.startswith("_") and parameter.annotation is not typing.Never
     ]
     return str(found.replace(parameters=parameters, return_annotation=found.empty))
 

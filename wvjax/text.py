@@ -49,14 +49,18 @@ def visible(text: str) -> str:
     return "".join(c if c.isprintable() else c.encode("unicode_escape").decode() for c in text)
 
 
+def as_python(value: Any) -> Any:
+    """An array as Python's own numbers and lists. Anything else, a dtype included, is kept."""
+    return value.tolist() if hasattr(value, "tolist") and not isinstance(value, type) else value
+
+
 def for_json(value: Any) -> Any:
     """`value` for strict JSON: arrays become lists, and numbers that are not finite strings."""
+    value = as_python(value)
     if isinstance(value, dict):
         return {_key(name): for_json(item) for name, item in value.items()}
     if isinstance(value, list | tuple):
         return [for_json(item) for item in value]
-    if hasattr(value, "tolist"):
-        return for_json(value.tolist())
     if isinstance(value, float) and not math.isfinite(value):
         return str(value)
     if value is None or isinstance(value, str | int | float):

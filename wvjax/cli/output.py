@@ -13,13 +13,12 @@ from rich.console import Console
 from rich.table import Column, Table
 from rich.text import Text
 
-from wvjax.engine.verdicts import Verdict, describe, heading_of
+from wvjax.engine.verdicts import Verdict, heading_of
 
 JsonFlag = Annotated[
     bool, Parameter(name="--json", help="Print the result as JSON.", show_default=False)
 ]
 
-WITNESS = "witness "
 _ROOM_BESIDE_NAMES = 45
 _VERDICT_STYLES = {
     **dict.fromkeys(("holds", "certified", "proved"), "green"),
@@ -60,17 +59,8 @@ def verdict_table(results: Sequence[Verdict]) -> Table:
     for result in results:
         subject, examined, _ = heading_of(result)
         verdict = marked(result.verdict, as_expected=result.as_expected)
-        verdicts.add_row(subject, verdict, f"{examined:,}", "\n".join(details_of(result)))
+        verdicts.add_row(subject, verdict, f"{examined:,}", "\n".join(result.details()))
     return verdicts
-
-
-def details_of(result: Verdict) -> list[str]:
-    """The record's own lines, but with its witness in full, since a part of one refutes nothing."""
-    witness = result.to_dict().get("witness")
-    if not isinstance(witness, dict):
-        return result.details()
-    whole = WITNESS + describe(witness, exactly=True, entries=sys.maxsize)
-    return [whole if line.startswith(WITNESS) else line for line in result.details()]
 
 
 def marked(verdict: str, *, as_expected: bool) -> Text:

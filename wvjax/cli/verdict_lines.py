@@ -57,8 +57,8 @@ class Lines:
         self._console.print(line, soft_wrap=True)
 
     def _details(self, result: Result) -> None:
-        for line in output.details_of(result):
-            if line.startswith(output.WITNESS):
+        for line in result.details():
+            if line.startswith("witness "):
                 # A line break inside a number would be copied with it.
                 self._console.print(f"    {line}", soft_wrap=True)
             else:

@@ -42,7 +42,7 @@ def asymmetric_weights(
         sensitivity, specificity, prior: As for `asymmetric_error`.
 
     Returns:
-        The rule, as `BiasedWeights`.
+        The named pair (weights, bias) of the rule sign(Σ wᵢxᵢ + bias), for votes xᵢ = ±1.
 
     >>> weights, bias = asymmetric_weights([0.9], [0.5])
     >>> round(float(weights[0]), 4), round(float(bias), 4)

@@ -201,3 +201,17 @@ def test_claims_on_an_infinite_range(statement, domain, verdict):
 def test_a_huge_whole_number_is_shown_in_full_only_where_it_must_be_exact():
     assert describe({"n": 2**200, "k": 123456}) == "n = 1.607e+60, k = 123456"
     assert describe({"n": 2**200}, exactly=True) == f"n = {2**200}"
+
+
+def test_a_record_shows_its_whole_witness():
+    result = check(
+        lambda v, w, dtype: (v[15] * w[0], 1),
+        v=Vector(Integer(10**9, 10**9 + 1), 16),
+        w=wvjax.Each(np.array([1 + 2**-30])),
+        dtype=wvjax.Each(np.float32),
+        points=16,
+    )
+    for shown in (repr(result), result._repr_html_()):
+        assert shown.count("100000000") == 16
+        assert f"w = ({1 + 2**-30}), dtype = float32" in shown
+    assert result.to_dict()["witness"]["dtype"] == "float32"

@@ -15,7 +15,7 @@ from wvjax.engine.certify.prover import Prover, Scope
 from wvjax.engine.claims.definition import Claim
 from wvjax.engine.claims.domains import is_rounded
 from wvjax.engine.claims.exact_form import ASSUMED
-from wvjax.engine.verdicts import Heading, Verdict, describe
+from wvjax.engine.verdicts import Heading, Verdict, describe, describe_witness
 from wvjax.engine.verify.results import Result
 from wvjax.engine.verify.verification import verify_claims
 
@@ -69,7 +69,7 @@ class Certification(Verdict):
     def details(self) -> list[str]:
         """Lines that say what was proved or why not, and what qualifies the verdict."""
         if self.witness is not None:
-            return [f"witness {describe(self.witness, exactly=True)}"]
+            return [f"witness {describe_witness(self.witness)}"]
         lines = [f"lhs ≤ rhs + {self.tol:g}" if self.verdict == "certified" else self.reason]
         if self.verdict == "undecided" and self.upper < math.inf:
             lines.append(f"proved so far: lhs − rhs ≤ {self.upper!r}")

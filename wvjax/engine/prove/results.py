@@ -4,7 +4,7 @@ import html
 from dataclasses import dataclass, field
 from typing import Any, Literal
 
-from wvjax.engine.verdicts import Heading, Verdict, describe
+from wvjax.engine.verdicts import Heading, Verdict, describe_witness
 
 _DEFINITIONS_SHOWN = 6
 
@@ -58,7 +58,7 @@ class Proof(Verdict):
         """Lines that give the statement as it was read, and what qualifies the verdict."""
         lines = _abridged(self.statement.splitlines())
         if self.witness is not None:
-            lines.append(f"false at {describe(self.witness, exactly=True)}")
+            lines.append(f"false at {describe_witness(self.witness)}")
         if self.left_out:
             lines.append(f"left to verify: {', '.join(map(repr, self.left_out))}")
         return [*lines, *self.notes, *filter(None, [self.reason])]

@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING, Any, ClassVar, Literal
 
 from wvjax.engine.claims.definition import Claim
 from wvjax.engine.claims.statements import digits_to_show, tightness
-from wvjax.engine.verdicts import Heading, Verdict, describe
+from wvjax.engine.verdicts import Heading, Verdict, describe, describe_witness
 from wvjax.text import for_json
 
 if TYPE_CHECKING:
@@ -89,7 +89,7 @@ class Result(Verdict):
         if tightest := self.tightest:
             part = f" in part {tightest.part!r}" if tightest.part else ""
             place = (
-                f"witness {describe(self.witness, exactly=True)}"
+                f"witness {describe_witness(self.witness)}"
                 if self.witness is not None
                 else f"tightest at {describe(tightest.point)}"
             )

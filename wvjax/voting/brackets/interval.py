@@ -77,7 +77,8 @@ def log_error_interval(
             generic weights fourfold, and that of optimal weights with ties split sixteenfold.
 
     Returns:
-        An `Interval` of two arrays, each with an entry for each committee.
+        The named pair (lower, upper), each with an entry for each committee. The lower end is −∞
+        if nothing better can be proved.
 
     >>> lower, upper = log_error_interval([0.6] * 500 + [0.9] * 501)
     >>> round(float(lower), 6), round(float(upper), 6)
