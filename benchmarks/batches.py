@@ -28,7 +28,7 @@ def rates(n, weighted, with_plain):
     jitted, compile_time = harness.compiled(wvjax.error, p, weights)
     # Up to here one call uses every core. Past it, only a call on concrete arrays can.
     contenders = {"ours": lambda: jitted(p, weights)}
-    if n > (15 if weighted else 19):
+    if n > (15 if weighted else 17):
         contenders = {"ours": lambda: wvjax.error(p, weights), "jit": contenders["ours"]}
     if with_plain:
         plain, part = sign_matrix(n), jax.tree.map(lambda x: x[: TABLE >> n], (p, weights))

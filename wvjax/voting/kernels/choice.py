@@ -20,7 +20,7 @@ from wvjax.voting.ties import Ties, finite_log_odds
 _TINY = 6
 # Up to these sizes a large batch is quickest from all pairs of half-outcomes: for optimal weights
 # with ties split, and for other rules. Twice as many float32 fit a vector, but not the network's.
-_MAX_QUARTER_CUBE = 19
+_MAX_OPTIMAL_CUBE = {"float64": 17, "float32": 19}
 _MAX_WEIGHTED_CUBE = {"float64": 15, "float32": 17}
 # At these sizes a sorting network beats merging. Past them its tables leave the cache.
 _BY_NETWORK = range(16, 27)
@@ -128,7 +128,7 @@ def _is_much_work(p: Array) -> bool:
 
 
 def _largest_cube(p: Array, *, optimal: bool) -> int:
-    return _MAX_QUARTER_CUBE if optimal else _MAX_WEIGHTED_CUBE[p.dtype.name]
+    return (_MAX_OPTIMAL_CUBE if optimal else _MAX_WEIGHTED_CUBE)[p.dtype.name]
 
 
 def _operations(n: int) -> int:
