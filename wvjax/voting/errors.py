@@ -196,14 +196,14 @@ def _log_error(p: Array, weights: Array | None, tolerance: Array | None, *, ties
     if exact.value:
         return safe_log(_error(p, weights, tolerance, ties=ties))
     value = logarithms.log_of(functools.partial(_error, ties=ties))(p, weights, tolerance)
-    # Below this, masses that were flushed to zero could have mattered.
-    limits = np.finfo(p.dtype)
-    tiny = value < math.log(float(limits.tiny) / float(limits.eps) * 2.0 ** p.shape[-1])
+    tiny = value < math.log(logarithms.underflow_level(p))
     rule, width, overruling = _rule(p, weights, tolerance, ties)
     if overruling is not None:
         tiny &= ~jnp.isinf(overruling).any(axis=-1)
     kernel = row_by_row(functools.partial(sorted_halves.log_weighted_error, ties=ties))
-    scaled = logarithms.by_secants(kernel, optimal=weights is None)
+    scaled = logarithms.by_secants(kernel)
+    # The other rows' results are dropped, but an overflow in them would leave NaN in a derivative.
+    p = where(tiny[:, None], p, 0.5)
     rescued = lax.cond(anywhere(tiny), scaled, lambda *_: jnp.zeros_like(value), p, rule, width)
     return where(tiny, rescued, value)
 

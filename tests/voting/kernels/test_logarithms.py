@@ -58,6 +58,29 @@ def test_the_hessian_holds_for_optimal_weights_in_float32():
         assert_is_hessian(hessian, row, [-1] * 5, 1e-4)
 
 
+@pytest.mark.parametrize(
+    ("p", "weights", "same_vote"),
+    [
+        (np.array([3e-308] + [1e-200] * 6), [0] + [-1] * 6, [0] + [-1] * 6),
+        (np.array([2e-38] + [1e-20] * 6, np.float32), [0] + [-1] * 6, [0] + [-1] * 6),
+        (np.array([5e-308] + [3e-308] * 5), None, [-9] + [-10] * 5),
+    ],
+)
+def test_a_slope_holds_at_a_competence_next_to_the_smallest_float(p, weights, same_vote):
+    """The first expert never turns the vote, so its slope is 0."""
+    slopes = jax.jit(jax.grad(lambda p: wvjax.log_error(p, weights)))(p)
+    expected = [float(ratio(p.tolist(), same_vote, [i])) for i in range(len(p))]
+    accuracy = 1000 * np.finfo(p.dtype).eps
+    assert_allclose(slopes, expected, rtol=accuracy, atol=accuracy)
+
+
+def test_one_committee_that_underflows_leaves_the_hessian_of_another_alone():
+    p = np.array([[0.9, 1e-200, 1e-200, 1e-200], [1e-200] * 4])
+    weights = np.array([[np.inf, -1, -1, -1], [-1] * 4])
+    hessians = jax.jit(jax.vmap(jax.hessian(wvjax.log_error)))(p, weights)
+    assert_allclose(hessians[0], np.diag([-1 / (1 - 0.9) ** 2, 0, 0, 0]), rtol=1e-13)
+
+
 def test_a_third_derivative_through_underflow_and_a_certain_expert():
     p, weights = [2.0**-300] * 8 + [0.0], [-1] * 9
 

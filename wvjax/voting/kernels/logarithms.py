@@ -20,6 +20,12 @@ from wvjax.voting.kernels.batching import anywhere
 OfCommittees = Callable[..., Array]
 
 
+def underflow_level(p: Array) -> float:
+    """Below this, a sum over outcomes could miss the masses that were flushed to zero."""
+    limits = np.finfo(p.dtype)
+    return float(limits.tiny) / float(limits.eps) * 2.0 ** p.shape[-1]
+
+
 def log_of(error: OfCommittees) -> OfCommittees:
     """The logarithm of `error(p, *rule)`, where that does not underflow."""
 
@@ -31,13 +37,13 @@ def log_of(error: OfCommittees) -> OfCommittees:
     return _differentiated_by(with_slopes, lambda *arguments: safe_log(error(*arguments)))
 
 
-def by_secants(log_error: OfCommittees, *, optimal: bool) -> OfCommittees:
-    """`log_error(p, *rule)`, of which JAX need only find first slopes, and none at 0 or 1.
+def by_secants(log_error: OfCommittees) -> OfCommittees:
+    """`log_error(p, *rule)`, of which JAX need only find first slopes, and none near 0 or at 1.
 
     The other derivatives lie in outcomes that can be out of any range beside those that make up the
     error. But the error and its slopes are linear in each competence, so secants give them exactly.
     """
-    relative = jax.custom_jvp(functools.partial(_relative_slopes, log_error, optimal))
+    relative = jax.custom_jvp(functools.partial(_relative_slopes, log_error))
 
     @relative.defjvp
     def _(primals: tuple[Any, ...], tangents: tuple[Any, ...]) -> tuple[Any, Any]:
@@ -50,14 +56,13 @@ def by_secants(log_error: OfCommittees, *, optimal: bool) -> OfCommittees:
 
 
 def _relative_slopes(
-    log_error: OfCommittees, optimal: bool, p: Array, level: Array | None, *rule: Any
+    log_error: OfCommittees, p: Array, level: Array | None, *rule: Any
 ) -> tuple[Array, Array]:
     """The level, by default the log error itself, and the error's slopes over e^level."""
     value, log_slopes = _value_and_slopes(lambda p: log_error(p, *rule), p)
-    if level is None and optimal:
-        return value, log_slopes  # With a certain expert the optimal vote is never wrong.
     level = value if level is None else level
-    certain = ((p == 0) | (p == 1)) & jnp.isfinite(level)[:, None]
+    # JAX finds a slope as a share of the error over p, and for so small a p that share underflows.
+    certain = ((p < underflow_level(p)) | (p == 1)) & jnp.isfinite(level)[:, None]
     # An infinite slope would turn a step of 0 into NaN.
     steepest = float(np.finfo(p.dtype).max / 2)
 
