@@ -86,6 +86,21 @@ def test_claims_of_one_name_are_told_apart(tmp_path, capsys, monkeypatch):
     assert out.split()[:2] == ["both.py:small", "holds"]
     assert out.endswith("Not as expected (!): false.py:small.\n")
     assert err == "wvjax: both.py, line 3: small is replaced on line 7; to check both, rename one\n"
+    listed = run(capsys, "both.py", "false.py", "--list")[1]
+    assert "both.py:small" in listed
+    assert "false.py:small" in listed
+
+
+def test_a_claim_replaced_by_an_assignment_draws_a_warning(tmp_path, capsys):
+    text = """import wvjax
+def small(n):
+    return n, 1
+small = wvjax.claim(n=wvjax.Integer(1, 2))(small)
+small = wvjax.claim(n=wvjax.Integer(1, 2))(lambda n: (n, 2))
+"""
+    err = run(capsys, write(tmp_path, text), "--list")[2]
+    assert err.count("is replaced") == 1
+    assert "line 4: small is replaced on line 5" in err
 
 
 def test_each_claim_gets_a_plot(tmp_path, capsys):

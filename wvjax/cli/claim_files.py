@@ -32,11 +32,20 @@ def _warn_of_replaced(path: Path, names: set[str]) -> None:
     """A copied claim that keeps its name hides the first, which may be the false one."""
     lines: dict[str, int] = {}
     for node in ast.parse(path.read_bytes()).body:
-        if isinstance(node, ast.FunctionDef) and node.decorator_list and node.name in names:
-            if node.name in lines:
+        for name in sorted(names & _names_given_by(node)):
+            if name in lines:
                 print(
-                    f"wvjax: {path}, line {lines[node.name]}: {node.name} is replaced on line "
+                    f"wvjax: {path}, line {lines[name]}: {name} is replaced on line "
                     f"{node.lineno}; to check both, rename one",
                     file=sys.stderr,
                 )
-            lines[node.name] = node.lineno
+            lines[name] = node.lineno
+
+
+def _names_given_by(node: ast.stmt) -> set[str]:
+    """The names that a statement may give to a claim. A plain function is none until wrapped."""
+    if isinstance(node, ast.FunctionDef) and node.decorator_list:
+        return {node.name}
+    if isinstance(node, ast.Assign) and isinstance(node.value, ast.Call):
+        return {target.id for target in node.targets if isinstance(target, ast.Name)}
+    return set()

@@ -26,7 +26,7 @@ class Lines:
 
     def __init__(self, claims: Sequence[Claim]) -> None:
         self._console = output.console()
-        self._labels = _labels_of(claims)
+        self._labels = labels_of(claims)
         self._width = min(max(map(len, self._labels.values())), 40)
         self._claims = claims
 
@@ -106,7 +106,7 @@ class CatalogueLines(Lines):
             self._console.print(f"  {command:<22}{purpose}")
 
 
-def _labels_of(claims: Sequence[Claim]) -> dict[Claim, str]:
+def labels_of(claims: Sequence[Claim]) -> dict[Claim, str]:
     """Each claim's name, after that of its file if another claim has the same name."""
     uses = collections.Counter(claim.name for claim in claims)
     return {

@@ -10,7 +10,7 @@ from cyclopts import Parameter
 from wvjax.checking import verifying
 from wvjax.cli import output
 from wvjax.cli.claim_files import claims_named
-from wvjax.cli.verdict_lines import CatalogueLines, Lines, statement_of
+from wvjax.cli.verdict_lines import CatalogueLines, Lines, labels_of, statement_of
 from wvjax.engine.claims.definition import Claim
 
 
@@ -84,14 +84,15 @@ def _picture_files(plot: Path, claims: list[Claim]) -> list[Path]:
 
 
 def _list(claims: list[Claim], *, json: bool) -> None:
-    rows = [(c.name, c.expect, statement_of(c)) for c in claims]
     if json:
-        keys = ("name", "expected", "statement")
-        output.print_json([dict(zip(keys, row, strict=True)) for row in rows])
+        output.print_json(
+            [{"name": c.name, "expected": c.expect, "statement": statement_of(c)} for c in claims]
+        )
         return
     table = output.table("Claim", "Expected", "Statement")
-    table.columns[0].no_wrap = output.leave_room([claim.name for claim in claims])
+    labels = labels_of(claims)
+    table.columns[0].no_wrap = output.leave_room(list(labels.values()))
     table.columns[1].no_wrap = True
-    for row in rows:
-        table.add_row(*row)
+    for claim in claims:
+        table.add_row(labels[claim], claim.expect, statement_of(claim))
     output.console().print(table)

@@ -215,3 +215,9 @@ def test_a_record_shows_its_whole_witness():
         assert shown.count("100000000") == 16
         assert f"w = ({1 + 2**-30}), dtype = float32" in shown
     assert result.to_dict()["witness"]["dtype"] == "float32"
+
+
+def test_a_witness_keeps_the_digits_of_arrays_inside_other_values():
+    array = np.array([1 + 2**-30])
+    shown = describe({"w": (array, 2.0), "d": {"a": array}}, exactly=True)
+    assert shown == f"w = (({1 + 2**-30}), 2), d = {{'a': ({1 + 2**-30})}}"
