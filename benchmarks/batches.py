@@ -8,6 +8,7 @@ import wvjax
 from benchmarks import harness, peers
 from benchmarks.harness import Target
 from benchmarks.plain_vmap import sign_matrix
+from wvjax.voting.kernels.choice import useful_shares
 
 BATCH = {5: 2**19, 10: 2**17, 16: 2**13, 20: 2**11, 24: 2**9, 32: 2**5}
 # The least that our speed should be, over the plain `vmap` and over numba.
@@ -26,9 +27,9 @@ def rates(n, weighted, with_plain):
     host = committees(BATCH[n], n), committees(BATCH[n], n, seed=1) if weighted else None
     p, weights = jax.device_put(host)
     jitted, compile_time = harness.compiled(wvjax.error, p, weights)
-    # Up to here one call uses every core. Past it, only a call on concrete arrays can.
     contenders = {"ours": lambda: jitted(p, weights)}
-    if n > (15 if weighted else 17):
+    # Only a call on concrete arrays can share a batch among the cores.
+    if useful_shares(len(p), p, optimal=not weighted) > 1:
         contenders = {"ours": lambda: wvjax.error(p, weights), "jit": contenders["ours"]}
     if with_plain:
         plain, part = sign_matrix(n), jax.tree.map(lambda x: x[: TABLE >> n], (p, weights))

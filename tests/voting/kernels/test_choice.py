@@ -29,7 +29,8 @@ def optimal_error(p):
 
 
 @pytest.mark.parametrize(
-    ("batch", "n"), [(9, 9), (601, 9), (6001, 8), (1501, 11), (201, 17), (201, 19), (201, 20)]
+    ("batch", "n"),
+    [(9, 9), (601, 9), (6001, 8), (1501, 11), (201, 17), (65, 19), (201, 19), (201, 20)],
 )
 def test_optimal_errors_of_batches_of_every_size(batch, n):
     p, rows = awkward_committees(batch, n)

@@ -62,7 +62,7 @@ def _relative_slopes(
     value, log_slopes = _value_and_slopes(lambda p: log_error(p, *rule), p)
     level = value if level is None else level
     # JAX finds a slope as a share of the error over p, and for so small a p that share underflows.
-    certain = ((p < underflow_level(p)) | (p == 1)) & jnp.isfinite(level)[:, None]
+    at_edge = ((p < underflow_level(p)) | (p == 1)) & jnp.isfinite(level)[:, None]
     # An infinite slope would turn a step of 0 into NaN.
     steepest = float(np.finfo(p.dtype).max / 2)
 
@@ -70,10 +70,10 @@ def _relative_slopes(
         return where(jnp.isfinite(level), jnp.minimum(jnp.exp(log - level), steepest), 0)
 
     def rise(moved: Array, expert: Array) -> Array:
-        there = lax.cond(anywhere(certain[:, expert]), log_error, lambda *_: value, moved, *rule)
+        there = lax.cond(anywhere(at_edge[:, expert]), log_error, lambda *_: value, moved, *rule)
         return (share(there) - share(value))[:, None]
 
-    slopes = where(certain, _secants(rise, p)[:, :, 0].T, share(value)[:, None] * log_slopes)
+    slopes = where(at_edge, _secants(rise, p)[:, :, 0].T, share(value)[:, None] * log_slopes)
     return level, slopes.clip(-steepest, steepest)
 
 
